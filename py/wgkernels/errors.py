@@ -1,0 +1,17 @@
+"""The exceptions that wgkernels raises."""
+
+
+class KernelError(Exception):
+    """The base of every error that wgkernels raises."""
+
+
+class PackageError(KernelError):
+    """A kernel package could not be found, fetched, verified or understood."""
+
+
+class CallError(KernelError, ValueError):
+    """A call's inputs, attributes or outputs do not suit the kernel or the device."""
+
+
+class DeviceError(KernelError):
+    """The GPU is missing, was lost, ran out of memory or refused a shader."""
