@@ -1,0 +1,118 @@
+"""Keeps Pyodide and its wheels in the user's cache folder. A filled cache needs neither the network nor Node."""
+
+import base64
+import hashlib
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import urllib.request
+import zipfile
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from wgkernels.cli.archives import pure_wheel
+from wgkernels.cli.errors import CommandError
+
+PYODIDE_VERSION = "314.0.8"
+PYODIDE_SHA512 = "74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46AdnGo0oq7YHSVUpHsoarLQ=="
+_PYODIDE_PYTHON = "3.14"
+_PYODIDE_PLATFORM = "pyemscripten_2026_0_wasm32"
+
+RUNTIME_REQUIREMENTS = ("numpy==2.6.0rc1", "jinja2==3.1.6", "markupsafe==3.0.4", "micropip==0.11.1")
+
+
+def folder() -> Path:
+    if chosen := os.environ.get("WGKERNELS_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    user_caches = {
+        "win32": os.environ.get("LOCALAPPDATA") or "~/AppData/Local",
+        "darwin": "~/Library/Caches",
+    }
+    user_cache = user_caches.get(sys.platform) or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    return Path(user_cache).expanduser() / "wgkernels"
+
+
+def pyodide() -> Path:
+    """The folder that holds Pyodide."""
+    return _entry(f"pyodide-{PYODIDE_VERSION}", _fetch_pyodide)
+
+
+def wheel(requirement: str) -> Path:
+    """The wheel for Pyodide of a requirement such as "jinja2==3.1.6", without its dependencies."""
+    fetch = _fetch_markupsafe if requirement.startswith("markupsafe==") else _fetch_wheel
+    name = f"{_PYODIDE_PLATFORM}/{requirement.replace('==', '-')}"
+    entry = _entry(name, lambda target: fetch(requirement, target))
+    for path in entry.glob("*.whl"):
+        return path
+    raise CommandError(f"{entry} has lost its wheel. Delete that folder, and it is fetched again.")
+
+
+def _entry(name: str, fill: Callable[[Path], None]) -> Path:
+    """A folder of the cache. It appears whole or not at all, so runs may be interrupted, or overlap."""
+    entry = folder() / name
+    if entry.is_dir():
+        return entry
+    print(f"Fetching {entry.name} into {folder()}", file=sys.stderr, flush=True)
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".partial-") as scratch:
+            filled = Path(scratch, "entry")
+            filled.mkdir()
+            fill(filled)
+            filled.rename(entry)
+    except OSError as error:
+        if not entry.is_dir():  # Otherwise another run got there first.
+            raise CommandError(f"Cannot fetch {entry.name} into {folder()}: {error}") from error
+    return entry
+
+
+def _fetch_pyodide(target: Path) -> None:
+    tarball = _npm_tarball("pyodide", PYODIDE_VERSION)
+    digest = base64.b64encode(hashlib.sha512(tarball).digest()).decode()
+    if digest != PYODIDE_SHA512:
+        raise CommandError(f"The npm registry's Pyodide {PYODIDE_VERSION} has SHA-512 {digest}, not {PYODIDE_SHA512}.")
+    with tarfile.open(fileobj=io.BytesIO(tarball)) as archive:
+        for member in archive:
+            if file := archive.extractfile(member):
+                (target / PurePosixPath(member.name).name).write_bytes(file.read())
+
+
+def _npm_tarball(name: str, version: str) -> bytes:
+    file_name = f"{name}-{version}.tgz"
+    # npm knows the user's registry, proxy and certificates, but the command must also work without Node.
+    if npm := shutil.which("npm"):
+        with tempfile.TemporaryDirectory() as scratch:
+            _run_tool([npm, "pack", f"{name}@{version}", "--pack-destination", scratch])
+            return Path(scratch, file_name).read_bytes()
+    settings = {key.lower(): value for key, value in os.environ.items()}
+    registry = settings.get("npm_config_registry") or "https://registry.npmjs.org"
+    with urllib.request.urlopen(f"{registry.rstrip('/')}/{name}/-/{file_name}", timeout=60) as response:
+        return bytes(response.read())
+
+
+def _fetch_wheel(requirement: str, target: Path, platform: str = _PYODIDE_PLATFORM) -> None:
+    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
+    wanted = ["--platform", platform, "--python-version", _PYODIDE_PYTHON]
+    _run_tool([*download, *wanted, "--dest", str(target), requirement])
+
+
+def _fetch_markupsafe(requirement: str, target: Path) -> None:
+    """MarkupSafe has no wheel for Pyodide, but any of its wheels works once its optional C module is gone."""
+    _fetch_wheel(requirement, target, platform="manylinux2014_x86_64")
+    [native] = target.iterdir()
+    with zipfile.ZipFile(native) as archive:
+        members = {name: archive.read(name) for name in archive.namelist() if "_speedups" not in name}
+    native.unlink()
+    name, version = requirement.split("==")
+    file_name, data = pure_wheel(name, version, members)
+    (target / file_name).write_bytes(data)
+
+
+def _run_tool(command: list[str]) -> None:
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if result.returncode != 0:
+        raise CommandError(f"`{' '.join(command)}` failed:\n{result.stderr.strip()}")
