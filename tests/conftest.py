@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+
+from tests import arrays
+
+
+def pytest_addoption(parser):
+    parser.addoption("--variant-log", type=Path, metavar="FILE", help="record which kernel variants ran, as JSON")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "timeout(seconds): how long the browser may take over one call of this test")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    arrays.reseed(item.nodeid)
