@@ -1,0 +1,317 @@
+"""A template's tree to a closure that writes text.
+
+A loop or a macro call works on a copy of the variables at the place where it starts. So a macro sees its caller's
+variables, and what a loop sets lasts through its iterations but no longer.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from jinja2 import nodes
+
+from wgkernels.jinja.compile_expression import ExpressionCompiler
+from wgkernels.jinja.errors import JinjaError
+from wgkernels.jinja.filters import apply_filter
+from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_text, spend, within_macro
+from wgkernels.jinja.text import printed
+from wgkernels.jinja.values import MAX_EXACT, UNDEFINED, Function, Namespace, Scope, Value, describe, truthy, weight
+
+Variables: TypeAlias = dict[str, Value]
+Statement: TypeAlias = Callable[[Variables, list[str]], None]
+Store: TypeAlias = Callable[[Variables, Value], None]
+MacroCall: TypeAlias = Callable[[Scope, list[Value], dict[str, Value]], str]
+
+
+class _LoopControl(JinjaError):
+    """A `break` or `continue` on its way to a loop. It is an error only if it meets none."""
+
+    def __init__(self, tag: str) -> None:
+        super().__init__(f"{tag} is outside any loop")
+        self.tag = tag
+
+
+class TemplateCompiler:
+    def __init__(self) -> None:
+        self.expressions = ExpressionCompiler(in_template=True)
+
+    def captured(self, body: Sequence[nodes.Node]) -> Callable[[Variables], str]:
+        """Compile statements to a closure that returns their text."""
+        run = self._block(body)
+
+        def capture(variables: Variables) -> str:
+            output: list[str] = []
+            run(variables, output)
+            reserve_text(sum(map(len, output)))
+            return "".join(output)
+
+        return capture
+
+    def _block(self, body: Sequence[nodes.Node]) -> Statement:
+        outer_steps, self.expressions.steps = self.expressions.steps, 0
+        statements = list(self._statements(body))
+        steps = self.expressions.steps + 2 * len(statements) + 2
+        self.expressions.steps = outer_steps
+
+        def run(variables: Variables, output: list[str]) -> None:
+            spend(steps)
+            for position, statement in statements:
+                try:
+                    statement(variables, output)
+                except JinjaError as error:
+                    error.place(position)
+                    raise
+
+        return run
+
+    def _statements(self, body: Sequence[nodes.Node]) -> Iterator[tuple[int, Statement]]:
+        for node in body:
+            if isinstance(node, nodes.Output):
+                for child in node.nodes:
+                    yield child.lineno, self._output(child)
+            else:
+                yield node.lineno, _COMPILERS[type(node)](self, node)
+
+    def _output(self, node: nodes.Expr) -> Statement:
+        if isinstance(node, nodes.TemplateData):
+            text = node.data
+            return lambda _variables, output: output.append(text)
+        evaluate = self.expressions.compile(node)
+
+        def write(variables: Variables, output: list[str]) -> None:
+            value = evaluate(variables)
+            output.append(str(value) if type(value) is int and -MAX_EXACT <= value <= MAX_EXACT else printed(value))
+
+        return write
+
+    def _if(self, node: nodes.If) -> Statement:
+        branches = [
+            (branch.lineno, self.expressions.compile(branch.test), self._block(branch.body))
+            for branch in (node, *node.elif_)
+        ]
+        self.expressions.steps += len(branches)
+        otherwise = self._block(node.else_)
+
+        def choose(variables: Variables, output: list[str]) -> None:
+            for position, test, body in branches:
+                try:
+                    taken = truthy(test(variables))
+                except JinjaError as error:
+                    error.place(position)
+                    raise
+                if taken:
+                    return body(variables, output)
+            return otherwise(variables, output)
+
+        return choose
+
+    def _for(self, node: nodes.For) -> Statement:
+        if node.recursive or node.test:
+            raise JinjaError("a loop takes a list and at most one condition", node.lineno)
+        store, store_steps = self._store(node.target)
+        select = self._loop_items(node)
+        body, otherwise = self._block(node.body), self._block(node.else_)
+        names = self.expressions.names  # Complete by the time the loop runs; any macro may read `loop`.
+
+        def loop(outer: Variables, output: list[str]) -> None:
+            variables = _copy(outer)
+            items = select(variables)
+            needs_loop = "loop" in names
+            spend(len(items) * (store_steps + needs_loop * STEPS_PER_CALL))
+            finished_one = False
+            for index, item in enumerate(items):
+                if needs_loop:
+                    variables["loop"] = _loop_variable(items, index)
+                store(variables, item)
+                start = len(output)
+                try:
+                    body(variables, output)
+                    finished_one = True
+                except _LoopControl as control:
+                    spend(2 * STEPS_PER_CALL)
+                    del output[start:]
+                    if control.tag == "break":
+                        break
+            if not finished_one:
+                otherwise(variables, output)
+
+        return loop
+
+    def _loop_items(self, node: nodes.For) -> Callable[[Variables], list[Value]]:
+        source = node.iter
+        if not isinstance(source, nodes.CondExpr) or source.expr2 is not None:
+            evaluate = self.expressions.compile(source)
+            return lambda variables: _iterable(evaluate(variables))
+        candidates = self.expressions.compile(source.expr1)
+        store, store_steps = self._store(node.target)
+        steps_before = self.expressions.steps
+        test = self.expressions.compile(source.test)
+        steps = self.expressions.steps - steps_before + store_steps + 2
+
+        def select(outer: Variables) -> list[Value]:
+            items = _iterable(candidates(outer))
+            spend(steps * len(items))
+            variables = _copy(outer)
+            kept = []
+            for item in items:
+                store(variables, item)
+                if truthy(test(variables)):
+                    kept.append(item)
+            return kept
+
+        return select
+
+    def _loop_control(self, node: nodes.Break | nodes.Continue) -> Statement:
+        tag = "break" if isinstance(node, nodes.Break) else "continue"
+
+        def leave(_variables: Variables, _output: list[str]) -> None:
+            raise _LoopControl(tag)
+
+        return leave
+
+    def _store(self, target: nodes.Node) -> tuple[Store, int]:
+        """A closure that assigns to a target, and the steps it takes."""
+        if isinstance(target, nodes.NSRef):
+            self.expressions.names.add(target.name)
+            return _member_store(target.name, target.attr), weight(target.name) + weight(target.attr)
+        if isinstance(target, nodes.Tuple):
+            names = [_variable_name(item) for item in target.items]
+            return _unpacking_store(names), STEPS_PER_CALL + sum(map(weight, names))
+        name = _variable_name(target)
+
+        def store(variables: Variables, value: Value) -> None:
+            variables[name] = value
+
+        return store, weight(name)
+
+    def _set(self, node: nodes.Assign | nodes.AssignBlock) -> Statement:
+        if isinstance(node, nodes.AssignBlock) and node.filter:
+            raise JinjaError("a set block cannot have a filter", node.lineno)
+        evaluate = self.expressions.compile(node.node) if isinstance(node, nodes.Assign) else self.captured(node.body)
+        store, steps = self._store(node.target)
+        self.expressions.steps += steps
+        return lambda variables, _output: store(variables, evaluate(variables))
+
+    def _filter_block(self, node: nodes.FilterBlock) -> Statement:
+        if node.filter.node is not None:
+            raise JinjaError("a filter block takes one filter", node.lineno)
+        name, arguments, body = node.filter.name, self.expressions.arguments(node.filter), self.captured(node.body)
+
+        def write(variables: Variables, output: list[str]) -> None:
+            output.append(printed(apply_filter(name, body(variables), *arguments(variables))))
+
+        return write
+
+    def _macro(self, node: nodes.Macro) -> Statement:
+        name, call = node.name, self._macro_call(node.name, node)
+        self.expressions.steps += weight(name)
+
+        def define(variables: Variables, _output: list[str]) -> None:
+            variables[name] = Function(name, call)
+
+        return define
+
+    def _call_block(self, node: nodes.CallBlock) -> Statement:
+        callee, arguments = self.expressions.callee(node.call), self.expressions.arguments(node.call)
+        body = self._macro_call("caller", node)
+
+        def write(variables: Variables, output: list[str]) -> None:
+            with_caller = _copy(variables)
+            with_caller["caller"] = Function("caller", lambda _, values, keywords: body(variables, values, keywords))
+            output.append(printed(callee(variables).call(with_caller, *arguments(variables))))
+
+        return write
+
+    def _macro_call(self, name: str, node: nodes.Macro | nodes.CallBlock) -> MacroCall:
+        parameters = [_variable_name(parameter) for parameter in node.args]
+        if len(set(parameters)) < len(parameters):
+            raise JinjaError(f"{name} has two parameters of one name", node.lineno)
+        steps_before = self.expressions.steps
+        optional = parameters[len(parameters) - len(node.defaults) :]
+        defaults = dict(zip(optional, map(self.expressions.compile, node.defaults), strict=True))
+        steps = self.expressions.steps - steps_before + sum(map(weight, parameters)) + 2 * STEPS_PER_CALL
+        body = self.captured(node.body)
+        mentioned = {found.name for statement in node.body for found in statement.find_all(nodes.Name)}
+        extras = mentioned.difference(parameters)
+
+        def call(scope: Scope, values: list[Value], keywords: dict[str, Value]) -> str:
+            spend(steps)
+            given = dict(zip(parameters, values, strict=False))
+            given |= {key: keywords.pop(key) for key in parameters[len(values) :] if key in keywords}
+            variables = _copy(scope) | dict.fromkeys(parameters, UNDEFINED) | given
+            if "kwargs" in extras:
+                variables["kwargs"] = keywords
+            elif keywords:
+                raise JinjaError(f"{name} cannot take the keyword argument {describe(next(iter(keywords)))}")
+            if "varargs" in extras:
+                variables["varargs"] = values[len(parameters) :]
+            elif len(values) > len(parameters):
+                raise JinjaError(f"{name} takes at most {len(parameters)} arguments, not {len(values)}")
+            for parameter, default in defaults.items():
+                if parameter not in given:
+                    variables[parameter] = default(variables)
+            return body(variables)
+
+        return lambda scope, values, keywords: within_macro(call, scope, values, keywords)
+
+
+def _copy(variables: Scope) -> Variables:
+    spend(STEPS_PER_CALL + len(variables) // 8)
+    return dict(variables)
+
+
+def _iterable(value: Value) -> list[Value]:
+    if not isinstance(value, (list, dict)):
+        raise JinjaError(f"cannot loop over {describe(value)}")
+    return list(value)
+
+
+def _loop_variable(items: list[Value], index: int) -> dict[str, Value]:
+    remaining = len(items) - index
+    return {
+        "index": index + 1,
+        "index0": index,
+        "revindex": remaining,
+        "revindex0": remaining - 1,
+        "first": index == 0,
+        "last": remaining == 1,
+        "length": len(items),
+        "previtem": items[index - 1] if index else UNDEFINED,
+        "nextitem": items[index + 1] if remaining > 1 else UNDEFINED,
+    }
+
+
+def _variable_name(target: nodes.Node) -> str:
+    if not isinstance(target, nodes.Name) or target.name == "namespace":
+        raise JinjaError("expected a variable's name, other than namespace", target.lineno)
+    return target.name
+
+
+def _member_store(owner: str, member: str) -> Store:
+    def store(variables: Variables, value: Value) -> None:
+        if type(variables[owner]) is not Namespace:
+            raise JinjaError(f"cannot set {owner}.{member}: {owner} is {describe(variables[owner])}, not a namespace")
+        variables[owner].members[member] = value
+
+    return store
+
+
+def _unpacking_store(names: list[str]) -> Store:
+    def store(variables: Variables, value: Value) -> None:
+        if not isinstance(value, list) or len(value) != len(names):
+            raise JinjaError(f"cannot unpack {describe(value)} into {len(names)} names")
+        variables.update(zip(names, value, strict=True))
+
+    return store
+
+
+_COMPILERS: dict[type, Callable[[TemplateCompiler, Any], Statement]] = {
+    nodes.If: TemplateCompiler._if,
+    nodes.For: TemplateCompiler._for,
+    nodes.Break: TemplateCompiler._loop_control,
+    nodes.Continue: TemplateCompiler._loop_control,
+    nodes.Assign: TemplateCompiler._set,
+    nodes.AssignBlock: TemplateCompiler._set,
+    nodes.FilterBlock: TemplateCompiler._filter_block,
+    nodes.Macro: TemplateCompiler._macro,
+    nodes.CallBlock: TemplateCompiler._call_block,
+}

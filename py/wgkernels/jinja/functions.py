@@ -1,0 +1,171 @@
+"""The functions that expressions and templates can call without their being in the scope."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from wgkernels.jinja.errors import RaisedError
+from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_list, spend
+from wgkernels.jinja.members import attribute
+from wgkernels.jinja.operators import divide_doubles, power_of_doubles, round_double
+from wgkernels.jinja.shapes import SHAPE_FUNCTIONS
+from wgkernels.jinja.text import coerced, parse_number
+from wgkernels.jinja.values import (
+    MAX_EXACT,
+    NUMBER_TYPES,
+    UNDEFINED,
+    Function,
+    Namespace,
+    Scope,
+    Value,
+    describe,
+    integer,
+    is_nothing,
+    native,
+    normalize,
+    truthy,
+    weight,
+)
+
+_ONNX_CODES = {
+    "float32": 1,
+    "uint8": 2,
+    "int8": 3,
+    "int16": 5,
+    "int32": 6,
+    "int64": 7,
+    "bool": 9,
+    "float16": 10,
+    "uint32": 12,
+}
+_STORAGE_BYTES = {
+    **dict.fromkeys([*_ONNX_CODES, "f32", "i32", "u32"], 4),
+    **dict.fromkeys(["float16", "f16"], 2),
+    **dict.fromkeys(["int64", "vec2<u32>"], 8),
+}
+
+
+def _double(value: Value) -> float:
+    if isinstance(value, (int, float)):
+        return float(value)
+    if is_nothing(value):
+        return math.nan
+    if type(value) is str:
+        return parse_number(value)
+    raise ValueError(f"expected a number, not {describe(value)}")
+
+
+def _on_doubles(name: str, compute: Callable[..., float]) -> Function:
+    def implementation(*arguments: Value) -> Value:
+        spend(STEPS_PER_CALL)
+        result = compute(*map(_double, arguments))
+        return integer(result) if result.is_integer() else result
+
+    return native(name, implementation)
+
+
+def _on_data(name: str, compute: Callable[..., Value]) -> Function:
+    def implementation(*arguments: Value) -> Value:
+        result = compute(*arguments)
+        return None if result is UNDEFINED else normalize(result)
+
+    return native(name, implementation)
+
+
+def _extreme(choose: Callable[..., float], of_none: float, *doubles: float) -> float:
+    if any(map(math.isnan, doubles)):
+        return math.nan
+    return choose(doubles, default=of_none, key=lambda double: (double, math.copysign(1, double)))
+
+
+def _log2ceil(x: float) -> float:
+    return 0.0 if x <= 1 else round_double(math.ceil, math.log2(x))
+
+
+def _has(owner: Value, key: Value) -> bool:
+    if is_nothing(owner):
+        return False
+    if type(owner) is not dict:
+        raise ValueError(f"expected a mapping, not {describe(owner)}")
+    return coerced(key) in owner
+
+
+def _pick(pairs: Value, default: Value = UNDEFINED) -> Value:
+    if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+        raise ValueError(f"expected a list of [condition, value] pairs, not {describe(pairs)}")
+    return next((value for condition, value in pairs if truthy(condition)), default)
+
+
+def _look_up_dtype(table: dict[str, int], dtype: Value) -> int:
+    if type(dtype) is not str or dtype not in table:
+        raise ValueError(f"{describe(dtype)} is not one of {', '.join(table)}")
+    return table[dtype]
+
+
+def _f16_ok(features: Value, dtype: Value, /) -> bool:
+    return dtype not in ("f16", "float16") or (not is_nothing(features) and "shader-f16" in features)
+
+
+def bind_f16_ok(scope: Scope) -> Function:
+    """The one function whose answer depends on the scope: it reads `device`."""
+    return native("f16Ok", _f16_ok, attribute(scope.get("device"), "features"))
+
+
+def _range(first: Value, second: Value = UNDEFINED, step: Value = 1, /) -> list[Value]:
+    start, stop = (0, first) if second is UNDEFINED else (first, second)
+    if not all(type(bound) in NUMBER_TYPES and abs(bound) <= MAX_EXACT for bound in (start, stop, step)) or not step:
+        raise ValueError(f"cannot count from {describe(start)} to {describe(stop)} in steps of {describe(step)}")
+    count = max((stop - start) / step, 0)
+    reserve_list(count)
+    if type(start) is type(stop) is type(step) is int:
+        return list(range(start, stop, step))
+    items = []
+    while start < stop if step > 0 else start > stop:
+        spend(STEPS_PER_CALL)
+        items.append(integer(float(start)) if float(start).is_integer() else float(start))
+        start += step
+    return items
+
+
+def _namespace(source: Value = UNDEFINED, /, **members: Value) -> Namespace:
+    if isinstance(source, list) and all(isinstance(pair, list) and pair and type(pair[0]) is str for pair in source):
+        spend(sum(weight(pair[0]) for pair in source))
+        source = dict(source)
+    if source is not UNDEFINED and type(source) is not dict:
+        raise ValueError(f"expected a mapping or a list of [name, value] pairs, not {describe(source)}")
+    return Namespace({**(source or {}), **members})
+
+
+def _raise_exception(message: Value = "", /) -> None:
+    raise RaisedError(coerced(message))
+
+
+_NUMERIC: dict[str, Callable[..., float]] = {
+    "ceil": partial(round_double, math.ceil),
+    "floor": partial(round_double, math.floor),
+    "pow": power_of_doubles,
+    "min": partial(_extreme, min, math.inf),
+    "max": partial(_extreme, max, -math.inf),
+    "ceilDiv": lambda a, b: round_double(math.ceil, divide_doubles(a, b)),
+    "log2ceil": _log2ceil,
+    "pow2ceil": lambda x: power_of_doubles(2.0, _log2ceil(x)),
+}
+_ON_DATA: dict[str, Callable[..., Value]] = {
+    **SHAPE_FUNCTIONS,
+    "has": _has,
+    "pick": _pick,
+    "dtypeBytes": partial(_look_up_dtype, _STORAGE_BYTES),
+    "onnxDtypeCode": partial(_look_up_dtype, _ONNX_CODES),
+}
+
+PURE_FUNCTIONS = {
+    **{name: _on_doubles(name, compute) for name, compute in _NUMERIC.items()},
+    **{name: _on_data(name, compute) for name, compute in _ON_DATA.items()},
+}
+TEMPLATE_FUNCTIONS = {
+    **PURE_FUNCTIONS,
+    "range": native("range", _range),
+    "namespace": native("namespace", _namespace),
+    "raise_exception": native("raise_exception", _raise_exception),
+}
+FUNCTION_NAMES = frozenset([*PURE_FUNCTIONS, "f16Ok"])

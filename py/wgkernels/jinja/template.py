@@ -1,0 +1,93 @@
+"""One template of a package."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from wgkernels.jinja.errors import JinjaError, LimitError, RaisedError
+from wgkernels.jinja.functions import TEMPLATE_FUNCTIONS, bind_f16_ok
+from wgkernels.jinja.includes import Source
+from wgkernels.jinja.limits import spend, within_limits
+from wgkernels.jinja.values import UNDEFINED, Scope, Value
+
+# The indent before a block or comment, the newline after one, and the last newline. As in JavaScript's Jinja, they
+# go before anything is parsed, so even from inside a string.
+_TRIMMED = re.compile(r"(?<![^\n\r\u2028\u2029])[ \t]+(?=\{[#%-])|(?<=[#%-]\})\n|\n\Z")
+
+
+class _Compiled(NamedTuple):
+    render: Callable[[dict[str, Value]], str]
+    scope_names: frozenset[str]
+    functions: dict[str, Value]
+
+
+class Template:
+    """The template at a path among a package's files, parsed when it is first needed."""
+
+    def __init__(self, path: str, files: Mapping[str, str]) -> None:
+        self.path = path
+        self._package_files = files
+
+    def __repr__(self) -> str:
+        return f"Template({self.path!r})"
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """Its own path, then those of all that it includes."""
+        return self._source.paths
+
+    @property
+    def names(self) -> frozenset[str]:
+        """All the names that rendering can read from the scope, and perhaps some more."""
+        return self._compiled.scope_names
+
+    def render(self, scope: Scope) -> str:
+        compiled = self._compiled
+        try:
+            return within_limits(_render, compiled, scope)
+        except JinjaError as error:
+            raise self._located(error) from None
+
+    @cached_property
+    def _source(self) -> Source:
+        return Source(self.path, self._package_files)
+
+    @cached_property
+    def _compiled(self) -> _Compiled:
+        text = _TRIMMED.sub("", self._source.text)
+        try:
+            return within_limits(_compile, text)
+        except JinjaError as error:
+            raise self._located(error) from None
+
+    def _located(self, error: JinjaError) -> JinjaError:
+        kind = type(error) if isinstance(error, (LimitError, RaisedError)) else JinjaError
+        if error.position is None:
+            return kind(f"{self.path}:1: {error}")
+        position = error.position
+        for trimmed in _TRIMMED.finditer(self._source.text):
+            if trimmed.start() > position:
+                break
+            position += len(trimmed[0])
+        last = max(len(self._source.text) - 1, 0)
+        return kind(f"{self._source.locate(min(position, last))}: {error}")
+
+
+def _compile(text: str) -> _Compiled:
+    # These import Jinja2, which is slow to load.
+    from wgkernels.jinja.compile_template import TemplateCompiler
+    from wgkernels.jinja.lexer import template_tokens
+    from wgkernels.jinja.parser import Parser
+
+    compiler = TemplateCompiler()
+    render = compiler.captured(Parser(template_tokens(text)).whole_template())
+    names = compiler.expressions.names
+    functions = {name: TEMPLATE_FUNCTIONS[name] for name in names & TEMPLATE_FUNCTIONS.keys()}
+    return _Compiled(render, frozenset(names - functions.keys() - {"f16Ok"}), functions)
+
+
+def _render(compiled: _Compiled, scope: Scope) -> str:
+    spend(len(compiled.scope_names))
+    variables = {name: scope.get(name, UNDEFINED) for name in compiled.scope_names}
+    return compiled.render({**variables, **compiled.functions, "f16Ok": bind_f16_ok(scope)})

@@ -1,0 +1,175 @@
+"""The values that expressions work on: plain data, and a few types that exist only during an evaluation."""
+
+import json
+import math
+import numbers
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, TypeAlias
+
+from wgkernels.jinja.errors import JinjaError
+from wgkernels.jinja.limits import CHARACTERS_PER_STEP, STEPS_PER_CALL, check_nesting, spend, within_limits
+
+Value: TypeAlias = Any
+Scope: TypeAlias = Mapping[str, Value]
+Evaluator: TypeAlias = Callable[[Scope], Value]
+
+MAX_EXACT = 2**53  # Doubles hold every integer up to here.
+_DESCRIPTION_LENGTH = 80
+
+
+class _Undefined(Enum):
+    UNDEFINED = "undefined"
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        return "undefined"
+
+
+UNDEFINED = _Undefined.UNDEFINED
+
+
+class SpecialInteger(float):
+    """An integer result that only a double can hold: -0, an infinity or NaN, as from `5 // 0`."""
+
+
+class Tuple(list[Value]):
+    """A list written in round brackets."""
+
+
+@dataclass(eq=False, slots=True)
+class Namespace:
+    """The one value that a template can change."""
+
+    members: dict[str, Value]
+
+
+@dataclass(eq=False, slots=True)
+class Function:
+    """Something to call, with the caller's scope, positional arguments and keyword arguments."""
+
+    name: str
+    call: Callable[[Scope, list[Value], dict[str, Value]], Value]
+
+
+INTEGER_TYPES = (int, SpecialInteger)
+NUMBER_TYPES = (int, float, SpecialInteger)
+
+
+def native(name: str, implementation: Callable[..., Value], *bound: Value) -> Function:
+    """Offer one of our Python functions, charging a call by the size of its arguments."""
+
+    def call(_scope: Scope, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        given = [*bound, *arguments, *keywords.values()]
+        spend(STEPS_PER_CALL + sum(map(weight, given)))
+        try:
+            return implementation(*bound, *arguments, **keywords)
+        except TypeError:
+            raise JinjaError(f"{name} cannot take the arguments {describe(given)}") from None
+        except ValueError as error:
+            raise JinjaError(f"{name}: {error}") from None
+
+    return Function(name, call)
+
+
+def weight(value: Value) -> int:
+    """The steps that one look through a value takes."""
+    if type(value) is str:
+        return 2 + len(value) // CHARACTERS_PER_STEP
+    return 2 + 2 * len(value) if isinstance(value, (list, dict)) else 2
+
+
+def truthy(value: Value) -> bool:
+    if isinstance(value, float):
+        return value != 0 and not math.isnan(value)
+    return bool(value) or type(value) is frozenset
+
+
+def is_nothing(value: Value) -> bool:
+    return value is None or value is UNDEFINED
+
+
+def integer(double: float) -> int | SpecialInteger:
+    """A whole or non-finite double, as a value of integer kind."""
+    if not math.isfinite(double) or (double == 0 and math.copysign(1, double) < 0):
+        return SpecialInteger(double)
+    return int(double)
+
+
+def require_integer(value: Value, what: str) -> int:
+    """An index or a count, where even a whole float is refused."""
+    if type(value) in INTEGER_TYPES and math.isfinite(value):
+        return int(value)
+    raise JinjaError(f"{what} must be an integer, not {describe(value)}")
+
+
+def normalize(value: Value) -> Value:
+    """Copy data into the form that a scope holds: whole floats become integers, and tuples lists."""
+    kind = type(value)
+    if kind is bool or (kind is int and -MAX_EXACT <= value <= MAX_EXACT):
+        return value
+    return within_limits(_normalize, value, 0)
+
+
+def _normalize(value: Value, depth: int) -> Value:
+    kind = type(value)
+    if kind is bool or (kind is int and -MAX_EXACT <= value <= MAX_EXACT) or is_nothing(value):
+        return value
+    spend(STEPS_PER_CALL + weight(value))
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, (list, tuple)):
+        check_nesting(depth + 1, "values")
+        return [_normalize(item, depth + 1) for item in value]
+    if isinstance(value, (set, frozenset)):
+        return frozenset(value)
+    if isinstance(value, Mapping):
+        check_nesting(depth + 1, "values")
+        return {_normalize(key, depth): _normalize(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, numbers.Real):
+        return _normalize_number(value)
+    raise JinjaError(f"{describe(value)} is not data")
+
+
+def _normalize_number(number: Value) -> int | float:
+    try:
+        double = float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+    return int(double) if double.is_integer() else double
+
+
+def describe(value: Value) -> str:
+    """A short, JSON-like text of a value, for error messages."""
+    text = ""
+    for piece in _description(value):
+        text += piece
+        if len(text) > _DESCRIPTION_LENGTH:
+            return text[: _DESCRIPTION_LENGTH - 3] + "..."
+    return text
+
+
+def _description(value: Value) -> Iterator[str]:
+    if isinstance(value, (list, tuple, frozenset)):
+        yield "["
+        for index, item in enumerate(sorted(value) if isinstance(value, frozenset) else value):
+            yield ", " if index else ""
+            yield from _description(item)
+        yield "]"
+    elif isinstance(value, Mapping):
+        yield "{"
+        for index, (key, item) in enumerate(value.items()):
+            yield f"{', ' if index else ''}{describe(key)}: "
+            yield from _description(item)
+        yield "}"
+    elif isinstance(value, str):
+        yield json.dumps(value[:_DESCRIPTION_LENGTH], ensure_ascii=False)
+    elif value is None or isinstance(value, (int, float)):
+        yield json.dumps(value)
+    elif isinstance(value, Function):
+        yield f"the function {value.name}"
+    else:
+        yield "undefined" if value is UNDEFINED else f"a {type(value).__name__}"
