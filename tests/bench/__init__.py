@@ -1,0 +1,6 @@
+"""The benchmark. These names are what a sweep file needs: see README.md."""
+
+from .cases import Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
+from .trials import MATRICES, Trial, grid
+
+__all__ = ["MATRICES", "Dft", "Gemm", "MatMulInteger", "MaxPool", "Rfftn", "SkipNorm", "Trial", "grid"]

@@ -1,0 +1,110 @@
+"""Times wgkernels, ONNX Runtime Web and jax-js in one browser with one clock, and checks each result.
+
+  python -m tests.bench                          the targets, with the peers
+  python -m tests.bench targets wide --json F    everything, and keep the figures
+  python -m tests.bench wide -k f16 --op DFT     some rows
+  python -m tests.bench --small                  a smoke test, for a software adapter
+  python -m tests.bench --sweep A.py B.py        tuning trials, on wgkernels alone
+
+A sweep file is Python that defines TRIALS:
+
+  from tests.bench import MATRICES, Gemm, Trial, grid
+
+  case = Gemm(4096, 4096, 4096, "f16", bias=True, relu=True)
+  TRIALS = [Trial(case, tunables=tunables) for tunables in grid(SPAN=[2, 4], SLAB_K=[32, 64])]
+  TRIALS += [Trial(case, variant="notrans_bias", without=[MATRICES], package="drafts/gemm")]
+
+The exit status is 1 if a row of ours failed or was wrong. A missed goal or a bad trial does not change it.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from wgkernels.cli import cache
+from wgkernels.cli.errors import CommandError
+
+from . import peers
+from .compare import compare
+from .session import Session
+from .sweep import load_trials, sweep
+from .table import GROUPS
+
+
+def parse():
+    parser = argparse.ArgumentParser(
+        "python -m tests.bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("groups", nargs="*", metavar="GROUP", help="targets (the default), wide, or both")
+    add("-k", dest="texts", action="append", metavar="TEXT", help="only rows whose name holds this; may be repeated")
+    add("--op", dest="ops", action="append", metavar="OP", help="only this operator, such as DFT; may be repeated")
+    add("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS), help="which peers to time (default: all)")
+    add("--no-peers", dest="peers", action="store_const", const=[], help="time wgkernels alone")
+    add("--small", action="store_true", help="shrink the table's shapes")
+    add("--json", type=Path, metavar="PATH", help="write the figures here, after every row")
+    add("--prepare", action="store_true", help="fill the cache, after which a run needs neither Node nor the network")
+    add("--sweep", nargs="+", type=Path, metavar="FILE", help="run the TRIALS of these files instead of the table")
+    add("--seconds", type=float, default=float("inf"), help="start no trial of a file after this long on it")
+    add("--out", type=Path, metavar="DIR", help="also write each sweep file's output to DIR/<its stem>.txt")
+    add("--samples", type=int, help="how many samples a median is of (default: 5, and 3 in a sweep)")
+    add("--timeout", type=float, help="seconds after which one measurement is a hang (default: 15; 180 on software)")
+    add("--no-heater", dest="heater", action="store_false", help="let the GPU idle between measurements")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(GROUPS):
+        parser.error(f"no group is named {', '.join(unknown)}; there are {', '.join(GROUPS)}")
+    return options
+
+
+def select_rows(options):
+    def holds(text, wanted):
+        return not wanted or any(part.lower() in text.lower() for part in wanted)
+
+    rows = [(group, row) for group in dict.fromkeys(options.groups or ["targets"]) for row in GROUPS[group]]
+    chosen = [row for _, row in rows if holds(row.case.name, options.texts) and holds(row.case.op, options.ops)]
+    if not chosen:
+        raise CommandError("No row of these groups matches.")
+    aligned = [row.aligned for row in chosen]
+    return [(group, row) for group, row in rows if row in chosen or row.case in aligned]
+
+
+def prepare():
+    cache.pyodide()
+    for requirement in cache.RUNTIME_REQUIREMENTS:
+        cache.wheel(requirement)
+    for peer in peers.PEERS:
+        peers.folder(peer)
+    print(f"The cache at {cache.folder()} is full.")
+
+
+def run_sweep(options):
+    files = {path: load_trials(path) for path in options.sweep}
+    files = {path: trials for path, trials in files.items() if trials}
+    if not files:
+        raise CommandError("There are no trials to run.")
+    packages = {trial.package for trials in files.values() for trial in trials if trial.package}
+    with Session(options, packages=packages) as session:
+        sweep(session, files, options)
+
+
+def main():
+    sys.stdout.reconfigure(line_buffering=True)
+    options = parse()
+    for folder in filter(None, [options.out, options.json and options.json.parent]):
+        folder.mkdir(parents=True, exist_ok=True)
+    if options.prepare:
+        prepare()
+    elif options.sweep:
+        run_sweep(options)
+    else:
+        rows = select_rows(options)
+        with Session(options, options.peers) as session:
+            return 0 if compare(session, rows, options) else 1
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except CommandError as error:
+        sys.exit(str(error))

@@ -1,0 +1,70 @@
+"""What a row of the benchmark is held to. Cards differ, so nearly every goal is a ratio within one run."""
+
+from dataclasses import dataclass
+
+from .cases import Case
+
+FORMATS = {
+    "ort": "{:.3g}x ORT",
+    "peer": "{:.3g}x the faster peer",
+    "copy": "{:.0%} of copy",
+    "dot": "{:.0%} of packed dot",
+    "aligned": "{:.0%} of aligned",
+    "tera": "{:.3g} TOP/s",
+}
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The least value of one of the scores in FORMATS."""
+
+    score: str
+    least: float
+
+    def judge(self, scores):
+        """`met` is None where the score could not be had, such as a ratio to a peer that was skipped."""
+        value = scores.get(self.score)
+        return {
+            "goal": FORMATS[self.score].format(self.least),
+            "reached": None if value is None else FORMATS[self.score].format(value),
+            "met": None if value is None else value >= self.least,
+        }
+
+
+@dataclass(frozen=True)
+class Row:
+    case: Case
+    must: Goal | None = None
+    aim: Goal | None = None
+    must_without_matrices: Goal | None = None  # If it differs from `must`.
+    aligned: Case | None = None  # The case whose rate this one should keep. Such a row has no peers.
+    queued: int = 0  # If set, the time is the wall time of one call among this many, each fed by the last.
+    too_slow: str = ""  # A peer that is not run, because it would hold the GPU for seconds or minutes.
+    source: str = ""  # Where the shape comes from.
+
+
+def gpu_ms(result):
+    """A contender's time, if it ran on the GPU and was right."""
+    return result["ms"] if result and result["status"] == "ok" else None
+
+
+def faster_peer_ms(results):
+    return min(filter(None, [gpu_ms(results.get("ort")), gpu_ms(results.get("jax"))]), default=None)
+
+
+def scores(case, ms, results, ceilings, aligned_tera=None):
+    """Every score that can be had for our time `ms`, given the peers' `results`."""
+
+    def ratio(value, base):
+        return value / base if value and base else None
+
+    tera = ratio(case.operations, ms * 1e9)
+    found = {
+        "tera": tera,
+        "copy": ratio(case.nbytes / ms / 1e6, ceilings.get("copy")),
+        "dot": ratio(tera, ceilings.get("packed_dot")),
+        "ort": ratio(gpu_ms(results.get("ort")), ms),
+        "peer": ratio(faster_peer_ms(results), ms),
+        "aligned": ratio(tera, aligned_tera),
+    }
+    return {name: value for name, value in found.items() if value is not None}

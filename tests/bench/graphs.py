@@ -1,0 +1,71 @@
+"""The ONNX models with which ONNX Runtime Web can do a case's work. It is given the fastest."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+from .cases import DTYPES, Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: list
+    case: object  # What the nodes compute: the case itself, or less work than it.
+    label: str = ""
+    layout: str = "NHWC"
+
+
+def one_node(op_type, case, **attributes):
+    return helper.make_node(op_type, [port.name for port in case.inputs], [case.output.name], **attributes)
+
+
+def gemm_graphs(case):
+    """ORT has no fused activation on the GPU, so it is let off that, and off the bias too in MatMul."""
+    linear = replace(case, relu=False)
+    yield Graph([one_node("Gemm", linear, **linear.attrs)], linear, "Gemm")
+    if not case.trans and (case.relu or not case.bias):
+        product = replace(linear, bias=False)
+        yield Graph([one_node("MatMul", product)], product, "MatMul")
+
+
+def rfftn_nodes(case):
+    # DFT wants a batch axis in front and an axis of parts behind.
+    ends = numpy_helper.from_array(np.array([0, -1], np.int64))
+    yield helper.make_node("Constant", [], ["ends"], value=ends)
+    last = len(case.shape)
+    yield helper.make_node("Unsqueeze", ["input", "ends"], [f"after{last + 1}"])
+    for axis in range(last, 0, -1):
+        yield helper.make_node("DFT", [f"after{axis + 1}"], [f"after{axis}"], axis=axis, onesided=int(axis == last))
+    yield helper.make_node("Constant", [], ["front"], value_ints=[0])
+    yield helper.make_node("Squeeze", ["after1", "front"], ["output"])
+
+
+def graphs(case):
+    match case:
+        case Gemm():
+            return list(gemm_graphs(case))
+        case MatMulInteger():
+            return [Graph([one_node("MatMulInteger", case)], case)]
+        case SkipNorm():
+            node = one_node("SkipSimplifiedLayerNormalization", case, domain="com.microsoft", **case.attrs)
+            return [Graph([node], case)]
+        case MaxPool():
+            return [
+                Graph([one_node("MaxPool", case, **case.attrs)], case, layout, layout) for layout in ("NCHW", "NHWC")
+            ]
+        case Dft():
+            return [Graph([one_node("DFT", case, **case.attrs)], case)]
+        case Rfftn():
+            return [Graph(list(rfftn_nodes(case)), case)]
+
+
+def serialize(graph):
+    def value_info(port):
+        element = helper.np_dtype_to_tensor_dtype(np.dtype(DTYPES[port.dtype]))
+        return helper.make_tensor_value_info(port.name, element, port.shape)
+
+    inputs = [value_info(port) for port in graph.case.inputs]
+    body = helper.make_graph(graph.nodes, "bench", inputs, [value_info(graph.case.output)])
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString()

@@ -1,0 +1,71 @@
+// ONNX Runtime Web as a contender: inputs and outputs stay in GPU buffers.
+import { readRuns } from "./readback.js";
+
+let ort;
+let firstSession; // Never released: ORT closes its device with its last session, and opening one is slow.
+
+export async function load(folder) {
+  ort = await import(`${folder}/ort.webgpu.bundle.min.mjs`);
+  ort.env.wasm.numThreads = 1;
+  ort.env.logLevel = "fatal";
+  ort.env.webgpu.powerPreference = "high-performance";
+}
+
+function upload(device, { bytes, shape, dtype }) {
+  const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
+  const size = 16 * Math.ceil(bytes.length / 16);
+  const buffer = device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST });
+  const whole = bytes.length - (bytes.length % 4);
+  device.queue.writeBuffer(buffer, 0, bytes, 0, whole);
+  if (whole < bytes.length) {
+    const lastWord = new Uint8Array(4);
+    lastWord.set(bytes.subarray(whole));
+    device.queue.writeBuffer(buffer, whole, lastWord);
+  }
+  return ort.Tensor.fromGpuBuffer(buffer, { dataType: dtype, dims: shape });
+}
+
+/** Gives null if some of the model would run on the CPU. */
+export async function open({ model, layout }, inputs) {
+  let session;
+  try {
+    session = await ort.InferenceSession.create(model, {
+      executionProviders: [{ name: "webgpu", preferredLayout: layout }],
+      preferredOutputLocation: "gpu-buffer",
+      logSeverityLevel: 4,
+      extra: { session: { disable_cpu_ep_fallback: "1" } },
+    });
+  } catch (error) {
+    if (/fallback to CPU EP has been explicitly disabled/.test(error.message)) return null;
+    throw error;
+  }
+  firstSession ??= session;
+  const device = await ort.env.webgpu.device;
+  const feeds = Object.fromEntries(inputs.map((input) => [input.name, upload(device, input)]));
+  const call = async (replaced) => (await session.run({ ...feeds, ...replaced }))[session.outputNames[0]];
+  return {
+    async sample(runs) {
+      const output = await call();
+      const bytes = await readRuns(output.gpuBuffer, runs);
+      output.dispose();
+      return bytes;
+    },
+    async work() {
+      (await call()).dispose();
+    },
+    async chain(count) {
+      let output = await call();
+      for (let i = 1; i < count; i++) {
+        const input = output;
+        output = await call({ [session.inputNames[0]]: input });
+        input.dispose();
+      }
+      await device.queue.onSubmittedWorkDone();
+      output.dispose();
+    },
+    async close() {
+      if (session !== firstSession) await session.release();
+      for (const feed of Object.values(feeds)) feed.gpuBuffer.destroy();
+    },
+  };
+}

@@ -1,0 +1,38 @@
+"""Keeps the few files of the peers that a run needs in the cache, so that it needs no node_modules."""
+
+import json
+import shutil
+from pathlib import Path
+
+from wgkernels.cli import cache
+from wgkernels.cli.errors import CommandError
+
+CHECKOUT = Path(__file__).parents[2]
+
+# By each peer's short name: its npm package, and the files wanted from its dist folder.
+PEERS = {
+    "ort": ("onnxruntime-web", ["ort.webgpu.bundle.min.mjs", "ort-wasm-simd-threaded.asyncify.wasm"]),
+    "jax": ("@jax-js/jax", ["*.js"]),
+}
+
+
+def pinned_version(peer):
+    return json.loads((CHECKOUT / "package.json").read_text())["devDependencies"][PEERS[peer][0]]
+
+
+def folder(peer):
+    """The peer's folder in the cache, filled from node_modules if it is not there."""
+    package, patterns = PEERS[peer]
+    version = pinned_version(peer)
+    target = cache.folder() / "peers" / f"{peer}-{version}"
+    if target.is_dir():
+        return target
+    installed = CHECKOUT / "node_modules" / package
+    if not installed.is_dir() or json.loads((installed / "package.json").read_text())["version"] != version:
+        raise CommandError(f"Neither {target} nor node_modules has {package} {version}. Run `npm install`.")
+    draft = target.with_name(f".partial-{target.name}")
+    draft.mkdir(parents=True, exist_ok=True)
+    for pattern in patterns:
+        for file in (installed / "dist").glob(pattern):
+            shutil.copy(file, draft)
+    return draft.rename(target)

@@ -1,0 +1,110 @@
+"""Turns results into text."""
+
+OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
+CONTENDERS = OUR_SIDES | {"ort": "ORT", "jax": "jax-js"}
+CEILING_UNITS = {
+    "copy": "GB/s",
+    "f32_fma": "TFLOP/s",
+    "packed_dot": "TOP/s",
+    "matrix_f16": "TFLOP/s",
+    "matrix_i8": "TOP/s",
+}
+STATUS_WORDS = {"absent": "absent", "cpu": "on the CPU", "skipped": "too slow", "failed": "FAILED", "wrong": "WRONG"}
+VERDICT_WORDS = {True: "met", False: "MISSED", None: "not judged"}
+UNSETTLED = " (CLOCK UNSETTLED)"
+FAILURE_LENGTH = 220
+SOFTWARE_WARNING = "This is a software adapter: results are checked, but NO TIME HERE IS REAL and no goal is judged."
+
+
+def number(value):
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def cut_short(text):
+    return " ".join(text.split())[:FAILURE_LENGTH]
+
+
+def describe_adapter(adapter):
+    name = " ".join(filter(None, [adapter["vendor"], adapter["architecture"], adapter["description"]]))
+    return f"{name}\n{SOFTWARE_WARNING}" if adapter["software"] else name
+
+
+def describe_ceilings(ceilings):
+    rates = [f"{name} {number(rate)} {CEILING_UNITS[name]}" for name, rate in ceilings["rates"].items()]
+    failures = [f"{name} FAILED ({cut_short(cause)})" for name, cause in ceilings["failures"].items()]
+    return "Ceilings: " + ", ".join(rates + failures) + UNSETTLED * ceilings.get("unsettled", False)
+
+
+def describe_result(result):
+    status = result["status"]
+    if "ms" not in result:
+        return STATUS_WORDS[status] + (f": {cut_short(result['cause'])}" if "cause" in result else "")
+    scores = result.get("scores", {})
+    parts = ["WRONG"] if status == "wrong" else []
+    parts.append(f"{number(result['ms'] * 1000)} us" + UNSETTLED * result.get("unsettled", False))
+    parts += [f"{number(scores['tera'])} TFLOP/s"] if "tera" in scores else []
+    parts += [f"{scores['copy']:.0%} of copy"] if "copy" in scores else []
+    parts.append("err " + ("nan" if result["error"] is None else f"{result['error']:.0e}"))
+    return ", ".join(parts)
+
+
+def describe_row(row):
+    lines = [f"{row['name']}  ({row['took_seconds']:.1f} s)"]
+    for contender, result in row["results"].items():
+        lines.append(f"  {CONTENDERS[contender]:12}{describe_result(result)}  {result.get('variant', '')}".rstrip())
+    return "\n".join(lines)
+
+
+def time_cell(result):
+    if result is None:
+        return ""
+    if result["status"] != "ok":
+        return STATUS_WORDS[result["status"]]
+    return number(result["ms"] * 1000) + "?" * result.get("unsettled", False)
+
+
+def goal_cell(verdict):
+    if verdict is None:
+        return ""
+    reached = verdict["reached"].split()[0] if verdict["reached"] else "-"
+    return f"{reached} for {verdict['goal']}: {VERDICT_WORDS[verdict['met']]}"
+
+
+def table_lines(row):
+    results = row["results"]
+    for side in [side for side in OUR_SIDES if side in results]:
+        ours = results[side]
+        ratio = ours.get("scores", {}).get("peer")
+        yield [
+            row["name"] if side == "ours" else f"  {OUR_SIDES[side]}",
+            *(time_cell(result) for result in (ours, results.get("ort"), results.get("jax"))),
+            f"{number(ratio)}x" if ratio else "",
+            goal_cell(ours.get("must")),
+            goal_cell(ours.get("aim")),
+        ]
+
+
+def table(rows):
+    cells = [["times in us", "ours", "ORT", "jax-js", "lead", "must", "aim"]]
+    cells += [line for row in rows for line in table_lines(row)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
+
+
+def describe_standing(side, standing):
+    if standing["compared"]:
+        mean, count = number(standing["geometric_mean"]), standing["compared"]
+        yield f"wide, {OUR_SIDES[side]}: geometric mean {mean}x the faster peer over {count} cases (must: 4x)"
+        losses = [f"{loss['name']} ({number(loss['ratio'])}x)" for loss in standing["losses"]]
+        yield f"  losses (must: none): {'; '.join(losses) or 'none'}"
+    if standing["without_our_time"]:
+        yield f"wide, {OUR_SIDES[side]}: {len(standing['without_our_time'])} cases are absent, failed or wrong"
+
+
+def summary(record):
+    lines = ["", table(record["rows"])]
+    for side, standing in record.get("wide", {}).items():
+        lines += describe_standing(side, standing)
+    if not record["real_timings"]:
+        lines.append(SOFTWARE_WARNING)
+    return "\n".join(lines)
