@@ -54,7 +54,7 @@ const actions = {
     const { loadPyodide } = await import("/pyodide/pyodide.mjs");
     pyodide = globalThis.pyodide = await loadPyodide();
     // Pyodide has no public way to say that it died, and leaves its promises pending when it does.
-    pyodide._api.on_fatal = (error) => postMessage({ reply: { crash: String(error) } });
+    pyodide._api.on_fatal = (error) => postMessage({ reply: exitReply(error) ?? { crash: String(error) } });
     connectStreams(pyodide, channel, terminals);
     await install(wheels, ownWheel);
     runCode = pyodide.runPython(RUN_CODE, { globals: pyodide.toPy({}) });
@@ -82,15 +82,18 @@ const actions = {
   },
 };
 
-function replyTo(error) {
-  if (error?.name === "Exit") return { exit: error.status };
+/** What os._exit() throws is no crash. */
+function exitReply(error) {
+  return error?.name === "Exit" ? { exit: error.status } : undefined;
+}
+
+function errorReply(error) {
   return { error: error?.name === "PythonError" ? error.message : String(error?.stack ?? error) };
 }
 
 function reportUncaught(event, error) {
   event.preventDefault();
-  if (error?.name === "Exit") postMessage({ reply: replyTo(error) });
-  else console.error("Uncaught", error);
+  if (!exitReply(error)) console.error("Uncaught", error);
 }
 
 addEventListener("error", (event) => reportUncaught(event, event.error));
@@ -99,6 +102,6 @@ addEventListener("message", async ({ data: { action, args } }) => {
   try {
     postMessage({ reply: { value: await actions[action](args) } });
   } catch (error) {
-    postMessage({ reply: replyTo(error) });
+    postMessage({ reply: exitReply(error) ?? errorReply(error) });
   }
 });

@@ -132,7 +132,7 @@ class PyodidePage:
         try:
             return self._runner.run(self._unless_aborted(work, timeout))
         except Error as error:
-            raise PageCrashedError(f"The browser crashed or was closed: {error.message}") from error
+            raise PageCrashedError(f"The browser crashed or was closed: {error.message.splitlines()[0]}") from error
 
     async def _unless_aborted(self, work: Coroutine[Any, Any, T], timeout: float | None) -> T:
         task = asyncio.ensure_future(work)
@@ -149,7 +149,12 @@ class PyodidePage:
 
     def _abort(self, error: Exception) -> None:
         """Make the request in progress, and every later one, raise `error`. Any thread may call this."""
-        self._loop.call_soon_threadsafe(lambda: self._aborted.done() or self._aborted.set_result(error))
+
+        def keep_first() -> None:
+            if not self._aborted.done():
+                self._aborted.set_result(error)
+
+        self._loop.call_soon_threadsafe(keep_first)
 
 
 def _constant(data: bytes) -> Route:
