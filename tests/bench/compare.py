@@ -24,6 +24,8 @@ def time_ort(session, case, **timing):
 
 
 def time_row(session, row, case, options):
+    if case.output.dtype == "f16" and "shader-f16" not in session.adapter["features"]:
+        return {"ours": {"status": "absent", "cause": "the adapter has no f16"}}
     timing = {"samples": options.samples or SAMPLES, "queued": row.queued}
     results = {"ours": session.ours(Trial(case), **timing)}
     if case.can_use_matrices and MATRICES in session.adapter["features"] and not row.queued:

@@ -4,15 +4,16 @@ import pickle
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from wgkernels.cli.errors import CodeError, CommandError, PageCrashedError
 from wgkernels.cli.page import PyodidePage
+from wgkernels.package.folder import SHARED_FOLDER
 
 from . import peers
 
 HERE = Path(__file__).parent
-PACKAGES = "/tmp/packages"
+PACKAGES = PurePosixPath("/tmp/packages")
 SECONDS_ON_HARDWARE = 15
 SECONDS_ON_SOFTWARE = 180
 
@@ -34,7 +35,9 @@ class Session(ExitStack):
         self._heater = options.heater
         self._timeout = options.timeout
         self._folders = {"bench": HERE / "js"} | {f"peers/{name}": peers.folder(name) for name in peer_names}
-        self._packages = {folder: f"{index}/{Path(folder).resolve().name}" for index, folder in enumerate(packages)}
+        self._packages = {
+            folder: PACKAGES / str(index) / Path(folder).resolve().name for index, folder in enumerate(packages)
+        }
         self._page = None
         self.adapter = None
 
@@ -43,7 +46,7 @@ class Session(ExitStack):
         return result if "rates" in result else {"rates": {}, "failures": dict.fromkeys(names, result["cause"])}
 
     def ours(self, trial, **timing):
-        package = trial.package and f"{PACKAGES}/{self._packages[trial.package]}"
+        package = trial.package and str(self._packages[trial.package])
         return self.step("ours", trial=replace(trial, package=package), **timing)
 
     def step(self, name, **arguments):
@@ -64,8 +67,10 @@ class Session(ExitStack):
     def _start(self):
         page = self.enter_context(PyodidePage(folders=self._folders, modules=["/bench/index.js"]))
         page.copy_in({f"tests/bench/{file.name}": file for file in HERE.glob("*.py")}, "/tmp/source")
-        if self._packages:
-            page.copy_in({name: Path(folder) for folder, name in self._packages.items()}, PACKAGES)
+        for folder, copy in self._packages.items():
+            source = Path(folder).resolve()
+            beside = {path.name: path for path in (source, source.parent / SHARED_FOLDER) if path.is_dir()}
+            page.copy_in(beside, str(copy.parent))
         page.run(START)
         adapter = page.run(f"await contenders.start(heater={self._heater})")
         if self.adapter not in (None, adapter):
