@@ -1,5 +1,6 @@
 """An expression's tree to a closure that takes a scope."""
 
+from collections import Counter
 from collections.abc import Callable
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -36,7 +37,7 @@ class ExpressionCompiler:
     """
 
     def __init__(self, in_template: bool) -> None:
-        self.names: set[str] = set()
+        self.names: Counter[str] = Counter()  # How often each is read.
         self.required_names: set[str] = set()  # Those read other than by `is defined` and `is undefined`.
         self.steps = 0
         self._in_template = in_template
@@ -71,11 +72,11 @@ class ExpressionCompiler:
         if not self._in_template and node.name in PURE_FUNCTIONS:
             return self._constant(PURE_FUNCTIONS[node.name])
         if node.name == "f16Ok":
-            self.names.add("device")
+            self.names["device"] += 1
             if not self._in_template:
                 return bind_f16_ok
         self.steps += weight(node.name) - weight("")
-        self.names.add(node.name)
+        self.names[node.name] += 1
         self.required_names.add(node.name)
         return itemgetter(node.name)
 
@@ -162,7 +163,7 @@ class ExpressionCompiler:
         name = node.name
         if name in PURE_FUNCTIONS or name == "f16Ok":
             return self.compile(node)
-        self.names.add(name)
+        self.names[name] += 1
         return lambda scope: scope.get(name, UNDEFINED)
 
     def _filter(self, node: nodes.Filter) -> Evaluator:

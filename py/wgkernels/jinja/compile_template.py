@@ -14,7 +14,18 @@ from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.filters import apply_filter
 from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_text, spend, within_macro
 from wgkernels.jinja.text import printed
-from wgkernels.jinja.values import MAX_EXACT, UNDEFINED, Function, Namespace, Scope, Value, describe, truthy, weight
+from wgkernels.jinja.values import (
+    MAX_EXACT,
+    UNDEFINED,
+    Function,
+    Namespace,
+    Scope,
+    Value,
+    describe,
+    storable,
+    truthy,
+    weight,
+)
 
 Variables: TypeAlias = dict[str, Value]
 Statement: TypeAlias = Callable[[Variables, list[str]], None]
@@ -171,7 +182,7 @@ class TemplateCompiler:
     def _store(self, target: nodes.Node) -> tuple[Store, int]:
         """A closure that assigns to a target, and the steps it takes."""
         if isinstance(target, nodes.NSRef):
-            self.expressions.names.add(target.name)
+            self.expressions.names[target.name] += 1
             return _member_store(target.name, target.attr), weight(target.name) + weight(target.attr)
         if isinstance(target, nodes.Tuple):
             names = [_variable_name(item) for item in target.items]
@@ -189,7 +200,8 @@ class TemplateCompiler:
         evaluate = self.expressions.compile(node.node) if isinstance(node, nodes.Assign) else self.captured(node.body)
         store, steps = self._store(node.target)
         self.expressions.steps += steps
-        return lambda variables, _output: store(variables, evaluate(variables))
+        in_namespace = isinstance(node.target, nodes.NSRef)
+        return lambda variables, _output: store(variables, storable(evaluate(variables), in_namespace))
 
     def _filter_block(self, node: nodes.FilterBlock) -> Statement:
         if node.filter.node is not None:
@@ -215,8 +227,8 @@ class TemplateCompiler:
         body = self._macro_call("caller", node)
 
         def write(variables: Variables, output: list[str]) -> None:
-            with_caller = _copy(variables)
-            with_caller["caller"] = Function("caller", lambda _, values, keywords: body(variables, values, keywords))
+            caller = Function("caller", lambda _, values, named: body(variables, values, named), holds_values=True)
+            with_caller = _copy(variables) | {"caller": caller}
             output.append(printed(callee(variables).call(with_caller, *arguments(variables))))
 
         return write
@@ -229,12 +241,15 @@ class TemplateCompiler:
         optional = parameters[len(parameters) - len(node.defaults) :]
         defaults = dict(zip(optional, map(self.expressions.compile, node.defaults), strict=True))
         steps = self.expressions.steps - steps_before + sum(map(weight, parameters)) + 2 * STEPS_PER_CALL
+        reads_before = {extra: self.expressions.names[extra] for extra in ("kwargs", "varargs")}
         body = self.captured(node.body)
-        mentioned = {found.name for statement in node.body for found in statement.find_all(nodes.Name)}
-        extras = mentioned.difference(parameters)
+        extras = {extra for extra, reads in reads_before.items() if self.expressions.names[extra] > reads}
+        extras.difference_update(parameters)
 
         def call(scope: Scope, values: list[Value], keywords: dict[str, Value]) -> str:
             spend(steps)
+            for value in (*values, *keywords.values()):
+                storable(value)
             given = dict(zip(parameters, values, strict=False))
             given |= {key: keywords.pop(key) for key in parameters[len(values) :] if key in keywords}
             variables = _copy(scope) | dict.fromkeys(parameters, UNDEFINED) | given
@@ -248,7 +263,7 @@ class TemplateCompiler:
                 raise JinjaError(f"{name} takes at most {len(parameters)} arguments, not {len(values)}")
             for parameter, default in defaults.items():
                 if parameter not in given:
-                    variables[parameter] = default(variables)
+                    variables[parameter] = storable(default(variables))
             return body(variables)
 
         return lambda scope, values, keywords: within_macro(call, scope, values, keywords)
@@ -262,7 +277,7 @@ def _copy(variables: Scope) -> Variables:
 def _iterable(value: Value) -> list[Value]:
     if not isinstance(value, (list, dict)):
         raise JinjaError(f"cannot loop over {describe(value)}")
-    return list(value)
+    return list(storable(value))
 
 
 def _loop_variable(items: list[Value], index: int) -> dict[str, Value]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+from wgkernels.dtypes import DTYPES
 from wgkernels.jinja.errors import RaisedError
 from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_list, spend
 from wgkernels.jinja.members import attribute
@@ -27,22 +28,8 @@ from wgkernels.jinja.values import (
     weight,
 )
 
-_ONNX_CODES = {
-    "float32": 1,
-    "uint8": 2,
-    "int8": 3,
-    "int16": 5,
-    "int32": 6,
-    "int64": 7,
-    "bool": 9,
-    "float16": 10,
-    "uint32": 12,
-}
-_STORAGE_BYTES = {
-    **dict.fromkeys([*_ONNX_CODES, "f32", "i32", "u32"], 4),
-    **dict.fromkeys(["float16", "f16"], 2),
-    **dict.fromkeys(["int64", "vec2<u32>"], 8),
-}
+_ONNX_CODES = {name: dtype.onnx_code for name, dtype in DTYPES.items()}
+_STORAGE_BYTES = {key: dtype.gpu_bytes for name, dtype in DTYPES.items() for key in (name, dtype.wgsl)}
 
 
 def _double(value: Value) -> float:
@@ -131,9 +118,11 @@ def _namespace(source: Value = UNDEFINED, /, **members: Value) -> Namespace:
     if isinstance(source, list) and all(isinstance(pair, list) and pair and type(pair[0]) is str for pair in source):
         spend(sum(weight(pair[0]) for pair in source))
         source = dict(source)
-    if source is not UNDEFINED and type(source) is not dict:
+    if source is UNDEFINED:
+        return Namespace(members)
+    if type(source) is not dict:
         raise ValueError(f"expected a mapping or a list of [name, value] pairs, not {describe(source)}")
-    return Namespace({**(source or {}), **members})
+    return Namespace(source | members)
 
 
 def _raise_exception(message: Value = "", /) -> None:

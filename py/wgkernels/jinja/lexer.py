@@ -6,12 +6,20 @@ hold an offset into the text.
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 from jinja2.lexer import Token, operators
 
 from wgkernels.jinja.errors import JinjaError, LimitError
-from wgkernels.jinja.limits import MAX_SOURCE_LENGTH, MAX_TOKENS, STEPS_PER_TOKEN, check_nesting, spend
+from wgkernels.jinja.limits import (
+    MAX_CHAIN_TOKENS,
+    MAX_SOURCE_LENGTH,
+    MAX_TOKENS,
+    STEPS_PER_TOKEN,
+    check_nesting,
+    spend,
+)
 from wgkernels.jinja.text import WHITESPACE
 from wgkernels.jinja.values import Value, describe, integer, weight
 
@@ -28,7 +36,6 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "'": "'", '"': '"', "\\": "\\"}
-_NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
 def expression_tokens(text: str) -> list[Token]:
@@ -50,6 +57,38 @@ def _collect(tokens: Iterator[Token], text: str) -> list[Token]:
     return [*collected, Token(len(text), "eof", "")]
 
 
+@dataclass(slots=True)
+class _Level:
+    run: int = 0  # Tokens since the last comma.
+    inner: int = 0  # The longest chain in brackets among them.
+    longest: int = 0
+
+
+class _Nesting:
+    """Bounds the depth of a tree before it is built: merely freeing a very deep one overflows Pyodide's stack."""
+
+    def __init__(self) -> None:
+        self.outer: list[_Level] = []
+        self._level = _Level()
+
+    def add(self, token: str, position: int) -> None:
+        level = self._level
+        if token == ",":
+            level.run = level.inner = 0
+        elif token in ("(", "[", "{"):
+            self.outer.append(level)
+            check_nesting(len(self.outer), "brackets", position)
+            self._level = _Level()
+        elif token in (")", "]", "}") and self.outer:
+            self._level = self.outer.pop()
+            self._level.inner = max(self._level.inner, level.longest)
+        level = self._level
+        level.run += 1
+        level.longest = max(level.longest, level.run + level.inner)
+        if level.longest > MAX_CHAIN_TOKENS:
+            raise LimitError(f"a chain of operators passes the limit of {MAX_CHAIN_TOKENS:,} tokens", position)
+
+
 class _Lexer:
     def __init__(self, text: str) -> None:
         self._text = text
@@ -66,13 +105,14 @@ class _Lexer:
             else:
                 yield Token(opening.start(), "block_begin" if kind == "%" else "variable_begin", "")
                 yield from self.code(in_tag=True)
-        yield Token(self._position, "data", self._text[self._position :])
+        if self._position < len(self._text):
+            yield Token(self._position, "data", self._text[self._position :])
 
     def code(self, in_tag: bool) -> Iterator[Token]:
-        depth = 0
+        nesting = _Nesting()
         while self._skip_space() < len(self._text):
             closing = in_tag and _CLOSING.match(self._text, self._position)
-            if closing and (depth <= 0 or closing[2] == "%"):  # Inside brackets, }} closes two mappings.
+            if closing and (not nesting.outer or closing[2] == "%"):  # Inside brackets, }} closes two mappings.
                 yield Token(self._position, "block_end" if closing[2] == "%" else "variable_end", "")
                 self._position = closing.end()
                 if closing[1]:
@@ -83,9 +123,7 @@ class _Lexer:
                 raise JinjaError(
                     f"cannot read {describe(self._text[self._position : self._position + 20])}", self._position
                 )
-            if match[0] in _NESTING:
-                depth += _NESTING[match[0]]
-                check_nesting(depth, "brackets", self._position)
+            nesting.add(match[0], self._position)
             yield self._token(str(match.lastgroup), match[0])
             self._position = match.end()
 

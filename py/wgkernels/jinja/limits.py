@@ -12,10 +12,11 @@ MAX_TOKENS = 50_000  # Names, literals, operators and runs of text in the same.
 MAX_INCLUDES = 1_000  # Include tags expanded for one template.
 MAX_NESTING = 32  # Of brackets, of blocks, of includes, and of lists and mappings in a value.
 MAX_EXPRESSION_DEPTH = 200  # Operators applied one upon another, as in a long sum.
+MAX_CHAIN_TOKENS = 1_500  # Tokens in a row with no comma, with the longest such run in their brackets.
 MAX_MACRO_DEPTH = 64
 MAX_LIST_LENGTH = 200_000
 MAX_TEXT_LENGTH = 4_000_000  # Characters in a string, and in a rendered template.
-MAX_STEPS = 2_000_000
+MAX_STEPS = 3_000_000
 
 # A step is about the work of adding two integers. Slower things are priced to match.
 STEPS_PER_TOKEN = 20
@@ -38,7 +39,7 @@ _budget: ContextVar[_Budget] = ContextVar("budget")
 @contextmanager
 def step_budget() -> Iterator[None]:
     """Make all evaluations and renders inside share one budget of steps. A nested use joins the outer one."""
-    token = _budget.set(_budget.get(None) or _Budget())
+    token = _budget.set(_budget.get(_Budget()))
     try:
         yield
     finally:

@@ -82,7 +82,7 @@ def _compile(text: str) -> _Compiled:
 
     compiler = TemplateCompiler()
     render = compiler.captured(Parser(template_tokens(text)).whole_template())
-    names = compiler.expressions.names
+    names = set(compiler.expressions.names)
     functions = {name: TEMPLATE_FUNCTIONS[name] for name in names & TEMPLATE_FUNCTIONS.keys()}
     return _Compiled(render, frozenset(names - functions.keys() - {"f16Ok"}), functions)
 

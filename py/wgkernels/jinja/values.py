@@ -3,7 +3,7 @@
 import json
 import math
 import numbers
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, TypeAlias
@@ -53,6 +53,7 @@ class Function:
 
     name: str
     call: Callable[[Scope, list[Value], dict[str, Value]], Value]
+    holds_values: bool = False  # As a method holds its owner, and `caller` its variables.
 
 
 INTEGER_TYPES = (int, SpecialInteger)
@@ -72,7 +73,7 @@ def native(name: str, implementation: Callable[..., Value], *bound: Value) -> Fu
         except ValueError as error:
             raise JinjaError(f"{name}: {error}") from None
 
-    return Function(name, call)
+    return Function(name, call, holds_values=bool(bound))
 
 
 def weight(value: Value) -> int:
@@ -140,6 +141,35 @@ def _normalize_number(number: Value) -> int | float:
     except OverflowError:
         return math.inf if number > 0 else -math.inf
     return int(double) if double.is_integer() else double
+
+
+def storable(value: Value, in_namespace: bool = False) -> Value:
+    """Check a value that is to be given a name.
+
+    This keeps a template from linking values into a long chain: merely freeing one overflows Pyodide's stack.
+    """
+    if type(value) in (int, float, bool, str):
+        return value
+    level = [value]
+    depth = 0
+    while level := [item for item in level if isinstance(item, (list, dict, Namespace, Function))]:
+        depth += 1
+        check_nesting(depth, "values")
+        level = [member for item in level for member in _stored_members(item, in_namespace)]
+    return value
+
+
+def _stored_members(value: Value, in_namespace: bool) -> Collection[Value]:
+    if isinstance(value, Function):
+        if value.holds_values:
+            raise JinjaError(f"{value.name} can be called, but not stored or passed on")
+        return ()
+    if isinstance(value, Namespace):
+        if in_namespace:
+            raise JinjaError("a namespace cannot be stored in a namespace")
+        value = value.members
+    spend(STEPS_PER_CALL + len(value))
+    return value.values() if isinstance(value, dict) else list(value)
 
 
 def describe(value: Value) -> str:
