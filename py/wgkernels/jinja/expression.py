@@ -41,6 +41,11 @@ class Expression:
         """The names it reads from the scope. Those include `device` if it calls `f16Ok`."""
         return self._compiled.names
 
+    @property
+    def required_names(self) -> tuple[str, ...]:
+        """Those of `names` that the scope must have: not the operands of `is defined`."""
+        return self._compiled.required_names
+
     def evaluate(self, scope: Scope) -> Value:
         return within_limits(self._evaluate, scope)
 

@@ -1,0 +1,91 @@
+"""Reads what a manifest promises its callers: ports, attributes, arguments and tunables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from wgkernels.dtypes import DTYPES
+from wgkernels.jinja import Value, normalize
+from wgkernels.package.document import Node
+from wgkernels.package.formula import Formula
+from wgkernels.package.model import Argument, Attribute, Port
+
+_PORT_KEYS = ("dtype", "optional", "shape", "storage", "narrowing", "layout", "rank", "onnx")
+
+Constraints = Mapping[str, tuple[str, ...]]
+
+
+def read_type_constraints(manifest: Node) -> Constraints:
+    constraints = {}
+    for variable, dtypes in manifest.get("typeConstraints", {}).members():
+        constraints[variable] = tuple(dtype.choice(DTYPES) for dtype in dtypes.elements())
+        if not constraints[variable]:
+            raise dtypes.fault("it allows no dtype.")
+    return constraints
+
+
+def read_ports(ports: Node, constraints: Constraints, *, are_inputs: bool) -> dict[str, Port]:
+    if isinstance(ports.value, list):
+        raise ports.fault("ports in a list belong to manifest spec 1.0. Only 2.0 and 2.1 are supported.")
+    return {name: _read_port(name, port.only(_PORT_KEYS), constraints, are_inputs) for name, port in ports.members()}
+
+
+def _read_port(name: str, port: Node, constraints: Constraints, is_input: bool) -> Port:
+    dtype = port["dtype"].choice([*constraints, *DTYPES]) if "dtype" in port else None
+    allowed = constraints.get(dtype, (dtype,)) if dtype else ()
+
+    storage = port["storage"].choice(("int32", "uint32")) if "storage" in port else None
+    if storage and allowed != ("int64",):
+        raise port["storage"].fault("only a port that takes just int64 can be stored in 32 bits.")
+    narrowing = port["narrowing"].choice(("checked", "saturating")) if storage and is_input else None
+    if "narrowing" in port and not storage:
+        raise port["narrowing"].fault("it needs 'storage'.")
+
+    packed = "layout" in port and port["layout"].choice(("packed",)) == "packed"
+    if packed and not (is_input and allowed == ("uint8",)):
+        raise port["layout"].fault("only an input that takes just uint8 can be packed.")
+
+    shape = Formula(port["shape"]) if "shape" in port and not is_input else None
+    return Port(name, dtype, port.get("optional", False).flag(), shape, storage, narrowing, packed)
+
+
+def read_attributes(manifest: Node) -> dict[str, Attribute]:
+    declared = manifest.get("attributes", {})
+    constraints = manifest.get("attributeConstraints", {}).only(declared.mapping())
+    attributes = {}
+    for name, attribute in declared.members():
+        constraint = constraints.get(name, {}).only(("required", "values"))
+        attributes[name] = Attribute(
+            default=normalize(attribute.only(("default",)).get("default").value),
+            required=constraint.get("required", False).flag(),
+            choices=_choices(constraint, "values"),
+        )
+    return attributes
+
+
+def read_args(manifest: Node) -> dict[str, Argument]:
+    return {
+        name: Argument(
+            kind=arg.only(("kind", "required", "oneOf", "onnx"))["kind"].choice(
+                ("u32", "i32", "f32", "bool", "string")
+            ),
+            required=arg.get("required", True).flag(),
+            choices=_choices(arg, "oneOf"),
+        )
+        for name, arg in manifest.get("args", {}).members()
+    }
+
+
+def read_tunables(owner: Node) -> dict[str, Value]:
+    """A manifest writes `{"default": 4}`. A variant may write that, or just the value."""
+    tunables = {}
+    for name, tunable in owner.get("tunables", {}).members():
+        value = tunable.only(("default",))["default"] if isinstance(tunable.value, dict) else tunable
+        if not isinstance(value.value, bool | int | float | str):
+            raise value.fault("a tunable is a number, a string, true or false.")
+        tunables[name] = normalize(value.value)
+    return tunables
+
+
+def _choices(owner: Node, key: str) -> list[Value] | None:
+    return [normalize(choice.value) for choice in owner[key].elements()] if key in owner else None

@@ -1,0 +1,105 @@
+"""Loads packages from folders: the built-in ones, an author's sources, or a built package."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+from wgkernels.errors import PackageError
+from wgkernels.package.document import MAX_FILE_BYTES, decode
+from wgkernels.package.metadata import (
+    BUILD_FOLDER,
+    METADATA,
+    TEMPLATE_SUFFIXES,
+    is_package_path,
+    read_built_package,
+    read_metadata,
+)
+from wgkernels.package.model import Package
+from wgkernels.package.reader import MANIFEST, read_package
+from wgkernels.package.verify import verify
+from wgkernels.resources import KERNELS
+from wgkernels.wording import suggestion
+
+SHARED_FOLDER = "_shared"
+
+
+def builtin_ids() -> list[str]:
+    return sorted(manifest.parent.name for manifest in KERNELS.glob(f"*/{MANIFEST}"))
+
+
+def builtin_folder(name: str) -> Path:
+    for op_id in (name, f"ai.onnx.{name}"):
+        if is_package_path(op_id) and (KERNELS / op_id / MANIFEST).is_file():
+            return KERNELS / op_id
+    by_short_name = [op_id for op_id in builtin_ids() if op_id.rpartition(".")[2].casefold() == name.casefold()]
+    hint = f"Did you mean {by_short_name[0]!r}?" if by_short_name else suggestion(name, builtin_ids())
+    raise PackageError(f"There is no built-in kernel {name!r}. {hint}")
+
+
+@cache
+def load_builtin(name: str) -> Package:
+    """The project's tests verify these, so loading one parses no more than a call needs."""
+    return read_package(SourceFiles(builtin_folder(name)))
+
+
+def load_folder(folder: Path) -> Package:
+    """Sources, a built package, or a folder that holds one in build/webgpu."""
+    folder = package_folder(folder)
+    if not (folder / METADATA).is_file():
+        return verify(read_package(SourceFiles(folder)))
+    metadata = read_metadata(read_file(folder, METADATA))
+    contents = {path: read_file(folder, path) for path in metadata.runtime_files}
+    for path, content in contents.items():
+        if not metadata.matches(path, content):
+            raise PackageError(f"{folder / path} does not match its SHA-256 in {METADATA}. Pack the sources again.")
+    return read_built_package(metadata, contents)
+
+
+def package_folder(folder: Path) -> Path:
+    """Where the manifest lies. Sources win over a build beside them, which may be stale."""
+    for candidate in (folder, folder / BUILD_FOLDER):
+        if (candidate / MANIFEST).is_file():
+            return candidate
+    if not folder.is_dir():
+        raise PackageError(f"{folder} is not a folder.")
+    raise PackageError(f"{folder} has no {MANIFEST}, neither at its top nor in {BUILD_FOLDER}.")
+
+
+def read_file(folder: Path, path: str, limit: int = MAX_FILE_BYTES) -> bytes:
+    """At most one byte past `limit`, which is enough for `decode` to refuse it."""
+    file = folder / path
+    try:
+        if not file.resolve().is_relative_to(folder.resolve()):
+            raise PackageError(f"{file} links to a file outside its package.")
+        with file.open("rb") as stream:
+            return stream.read(min(limit, file.stat().st_size) + 1)
+    except OSError as error:
+        raise PackageError(f"{file} cannot be read: {error.strerror}.") from None
+
+
+class SourceFiles(Mapping[str, str]):
+    """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted."""
+
+    def __init__(self, folder: Path) -> None:
+        shared = folder.resolve().parent / SHARED_FOLDER
+        self._homes = {
+            file.relative_to(home).as_posix(): home
+            for home in (shared, folder)
+            for file in home.rglob("*.wgsl*")
+            if file.name.endswith(TEMPLATE_SUFFIXES) and not file.is_relative_to(home / BUILD_FOLDER)
+        }
+        self._homes[MANIFEST] = folder
+        self._texts: dict[str, str] = {}
+
+    def __getitem__(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = decode(path, read_file(self._homes[path], path))
+        return self._texts[path]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._homes)
+
+    def __len__(self) -> int:
+        return len(self._homes)

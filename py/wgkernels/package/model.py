@@ -1,0 +1,146 @@
+"""A kernel package once it is read: plain, frozen data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from wgkernels.dtypes import plain_form
+from wgkernels.jinja import Template, Value
+from wgkernels.package.formula import Formula
+
+Derives = Mapping[str, Formula]
+
+SCOPE_NAMES = frozenset(
+    {"shapes", "ranks", "tensorDtypes", "present", "dtypes", "logicalDtypes"}
+    | {"attrs", "args", "tunables", "derive", "repeat", "device", "DISPATCH_FOLD_WIDTH"}
+)
+
+
+class Port(NamedTuple):
+    name: str
+    dtype: str | None
+    """A dtype, a type variable, or None where the manifest does not say."""
+    optional: bool
+    shape: Formula | None
+    storage: str | None
+    narrowing: str | None
+    packed: bool
+
+    def form(self, dtype: str) -> str:
+        """How a tensor must be stored to be bound here."""
+        return "uint8" if self.packed else self.storage or plain_form(dtype)
+
+
+class Argument(NamedTuple):
+    kind: str
+    required: bool
+    choices: list[Value] | None
+
+
+class Attribute(NamedTuple):
+    default: Value
+    """None if it has no default."""
+    required: bool
+    choices: list[Value] | None
+
+
+class Requirements(NamedTuple):
+    features: tuple[str, ...]
+    limits: Mapping[str, float]
+    subgroup_min_size: float
+    matrix_patterns: tuple[Mapping[str, Value], ...]
+
+
+class Field(NamedTuple):
+    name: str
+    type: str
+    value: Formula | None
+    default: Value
+    """What an absent argument stands for. None if it is required."""
+
+
+class UniformBinding(NamedTuple):
+    name: str
+    struct_name: str
+    fields: tuple[Field, ...]
+
+
+class StorageBinding(NamedTuple):
+    name: str
+    target: str
+    """A port's name or, with `scratch`, an intermediate's id."""
+    scratch: bool
+    writable: bool
+    element_type: str | None
+    length: int | str | None
+    where: str
+
+
+class Dispatch(NamedTuple):
+    """Three axes as written, or a count of threads or workgroups to be folded into two."""
+
+    axes: tuple[Formula, ...]
+    total: Formula | None
+    workgroup_size: Formula | None
+
+
+class Pass(NamedTuple):
+    name: str
+    shader: str
+    derive: Derives
+    bindings: tuple[StorageBinding | UniformBinding, ...]
+    dispatch: Dispatch
+    view_aliases: tuple[tuple[str, str], ...]
+    """Pairs of an input port and an output port."""
+    submit_after: bool
+    where: str
+
+
+class Repeat(NamedTuple):
+    times: Formula
+    index_name: str | None
+    steps: tuple[Pass | Repeat, ...]
+
+
+class Intermediate(NamedTuple):
+    dtype: str
+    shape: Formula
+    zeroed: bool
+
+
+class Variant(NamedTuple):
+    id: str
+    priority: float
+    requires: Requirements
+    when: tuple[Formula, ...]
+    demote_when: tuple[Formula, ...]
+    superseded_by: tuple[str, ...]
+    tunables: Mapping[str, Value]
+    derive: Derives
+    intermediates: Mapping[str, Intermediate]
+    steps: tuple[Pass | Repeat, ...]
+    passes: tuple[Pass, ...]
+    """Each pass of `steps` once, in or out of repeat groups."""
+
+
+class Package(NamedTuple):
+    op_id: str
+    digest: str
+    """Of the manifest and templates: what caches know it by."""
+    description: str
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Port]
+    args: Mapping[str, Argument]
+    attributes: Mapping[str, Attribute]
+    type_constraints: Mapping[str, tuple[str, ...]]
+    tunables: Mapping[str, Value]
+    derive: Derives
+    when: tuple[Formula, ...]
+    variants: tuple[Variant, ...]
+    """In selection order."""
+    templates: Mapping[str, Template]
+    """By the path that passes name."""
+
+    def allowed_dtypes(self, port: Port) -> tuple[str, ...] | None:
+        return None if port.dtype is None else self.type_constraints.get(port.dtype, (port.dtype,))
