@@ -1,0 +1,121 @@
+"""Expands the chosen variant into the passes that a call runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from wgkernels.dtypes import plain_form
+from wgkernels.errors import CallError, PackageError
+from wgkernels.package import Package
+from wgkernels.package.model import Pass, Repeat, StorageBinding, Variant
+from wgkernels.plan.device_info import DeviceInfo, checked_bytes, dispatch_limit
+from wgkernels.plan.dispatch import count_workgroups, whole_number
+from wgkernels.plan.model import BoundBuffer, Operand, Plan, PlannedPass
+from wgkernels.plan.scope import Scope, with_derives
+from wgkernels.plan.shader import render, template_scope
+from wgkernels.plan.spec import Spec, as_shape
+from wgkernels.plan.uniforms import uniform_bytes
+
+MAX_REPEATS = 65535
+MAX_PASSES = 131072
+
+# An empty tensor's binding must still hold one element of whatever type the shader declares.
+_EMPTY_BINDING_BYTES = 64
+
+
+class Expansion:
+    """Adds passes and intermediates to a plan that so far has only its inputs and outputs."""
+
+    def __init__(
+        self, package: Package, variant: Variant, plan: Plan, aliases: Iterable[tuple[str, str]], info: DeviceInfo
+    ) -> None:
+        self._package = package
+        self._variant = variant
+        self._plan = plan
+        self._info = info
+        self._aliases = set(aliases)
+        self._operands = list(plan.operands)
+        self._port_slots = {operand.name: slot for slot, operand in enumerate(self._operands)}
+        self._scratch_slots: dict[str, int] = {}
+        self._steps_taken = 0
+
+    def run(self, scope: Scope) -> Plan:
+        self._variant_scope = with_derives(scope, self._variant.derive)
+        # Unrolled first, so that too many passes are refused before any is rendered.
+        unrolled = list(self._unroll(self._variant.steps, {}))
+        if not unrolled:
+            raise CallError(f"{self._package.op_id}: every repeat group of {self._variant.id} has a count of 0.")
+        passes = tuple(filter(None, (self._plan_pass(step, repeat) for step, repeat in unrolled)))
+        return self._plan._replace(scratch=tuple(self._operands[len(self._plan.operands) :]), passes=passes)
+
+    def _unroll(self, steps: Iterable[Pass | Repeat], repeat: Scope) -> Iterator[tuple[Pass, Scope]]:
+        for step in steps:
+            if isinstance(step, Pass):
+                self._take_steps(1)
+                yield step, repeat
+                continue
+            count = whole_number(step.times, self._variant_scope | {"repeat": repeat}, 0, MAX_REPEATS)
+            self._take_steps(count == 0)
+            for index in range(count):
+                named = {step.index_name: index, f"{step.index_name}_count": count} if step.index_name else {}
+                yield from self._unroll(step.steps, repeat | named | {"index": index, "count": count})
+
+    def _take_steps(self, count: int) -> None:
+        self._steps_taken += count
+        if self._steps_taken > MAX_PASSES:
+            raise PackageError(f"{self._package.op_id}: {self._variant.id} passes the limit of {MAX_PASSES} passes.")
+
+    def _plan_pass(self, step: Pass, repeat: Scope) -> PlannedPass | None:
+        if step.view_aliases and all(map(self._is_one_view, step.view_aliases)):
+            return None
+        scope = with_derives(self._variant_scope | self._variant_scope["dtypes"] | {"repeat": repeat}, step.derive)
+        dispatch = count_workgroups(step.dispatch, scope, dispatch_limit(self._info))
+        if 0 in dispatch:
+            return None
+
+        storage = [binding for binding in step.bindings if isinstance(binding, StorageBinding)]
+        self._check_hazards(step, storage)
+        slots = {binding.name: self._slot(binding) for binding in storage}
+        operands = {name: self._operands[slot] for name, slot in slots.items()}
+        bindings = tuple(
+            BoundBuffer(slots[binding.name], operands[binding.name].nbytes or _EMPTY_BINDING_BYTES, binding.writable)
+            if isinstance(binding, StorageBinding)
+            else uniform_bytes(binding, scope, self._package.op_id)
+            for binding in step.bindings
+        )
+        # A manifest without its templates can still say what it would dispatch.
+        has_template = step.shader in self._package.templates
+        wgsl = render(self._package, step, template_scope(step, scope, operands)) if has_template else ""
+        return PlannedPass(step.name, wgsl, dispatch, bindings, step.submit_after)
+
+    def _is_one_view(self, ports: tuple[str, str]) -> bool:
+        if ports not in self._aliases:
+            return False
+        source, target = (self._operands[self._port_slots[port]] for port in ports)
+        return (source.nbytes, source.spec.dtype) == (target.nbytes, target.spec.dtype)
+
+    def _check_hazards(self, step: Pass, storage: list[StorageBinding]) -> None:
+        targets = [(binding.target, binding.scratch) for binding in storage]
+        for binding in storage:
+            if binding.writable and targets.count((binding.target, binding.scratch)) > 1:
+                raise PackageError(f"{step.where}: {binding.target} is written, so the pass may bind it only once.")
+        for source, target in self._aliases:
+            if (source, False) in targets and (target, False) in targets:
+                raise CallError(f"{self._package.op_id}: {source} and {target} share a buffer, but must be distinct.")
+
+    def _slot(self, binding: StorageBinding) -> int:
+        name = binding.target
+        if not binding.scratch:
+            if name not in self._port_slots:
+                raise CallError(f"{self._package.op_id}: the variant {self._variant.id} needs {name}, which is absent.")
+            return self._port_slots[name]
+        if name not in self._scratch_slots:  # An intermediate that no pass binds is never allocated.
+            declared = self._variant.intermediates[name]
+            what = f"{self._package.op_id}: the intermediate {name} of {self._variant.id}"
+            spec = Spec(as_shape(declared.shape.evaluate(self._variant_scope), what), declared.dtype)
+            form = plain_form(spec.dtype)
+            self._scratch_slots[name] = len(self._operands)
+            self._operands.append(
+                Operand(name, spec, form, checked_bytes(spec, form, self._info, what), declared.zeroed)
+            )
+        return self._scratch_slots[name]

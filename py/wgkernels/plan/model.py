@@ -1,0 +1,71 @@
+"""What planning takes and what it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from wgkernels.plan.spec import Shape, Spec
+
+_EMPTY: Mapping[str, Any] = MappingProxyType({})
+
+
+class Request(NamedTuple):
+    """A call, less its data."""
+
+    inputs: Mapping[str, Spec]
+    attrs: Mapping[str, Any] = _EMPTY
+    args: Mapping[str, Any] = _EMPTY
+    outputs: Mapping[str, Spec | Shape | None] = _EMPTY
+    """Outputs that the caller names, with what it says of each. The required ones need not be named."""
+    variant: str | None = None
+    tunables: Mapping[str, Any] = _EMPTY
+    aliases: tuple[tuple[str, str], ...] = ()
+    """Each input and output that are one buffer."""
+    constants: tuple[str, ...] = ()
+    """Inputs that never change."""
+
+
+class Operand(NamedTuple):
+    """An input, an output or an intermediate."""
+
+    name: str
+    spec: Spec
+    form: str
+    nbytes: int
+    zeroed: bool = False
+
+
+class BoundBuffer(NamedTuple):
+    slot: int
+    """An index into `Plan.operands`."""
+    nbytes: int
+    writable: bool
+
+
+class PlannedPass(NamedTuple):
+    name: str
+    wgsl: str
+    dispatch: tuple[int, int, int]
+    bindings: tuple[BoundBuffer | bytes, ...]
+    """Bytes are a uniform's."""
+    submit_after: bool = False
+    once: bool = False
+    """Its results are the same for every call, so they can be kept."""
+
+    @property
+    def buffers(self) -> list[BoundBuffer]:
+        return [binding for binding in self.bindings if isinstance(binding, BoundBuffer)]
+
+
+class Plan(NamedTuple):
+    variant: str
+    inputs: tuple[Operand, ...]
+    outputs: tuple[Operand, ...]
+    scratch: tuple[Operand, ...]
+    passes: tuple[PlannedPass, ...]
+
+    @property
+    def operands(self) -> tuple[Operand, ...]:
+        return self.inputs + self.outputs + self.scratch

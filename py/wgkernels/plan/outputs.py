@@ -1,0 +1,103 @@
+"""Works out the shapes and dtypes of a call's outputs, before any variant is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from wgkernels.dtypes import DTYPES
+from wgkernels.errors import CallError
+from wgkernels.package import Package
+from wgkernels.package.formula import Formula, FormulaError
+from wgkernels.package.model import Port
+from wgkernels.plan.device_info import DeviceInfo
+from wgkernels.plan.model import Request
+from wgkernels.plan.reasons import blame
+from wgkernels.plan.scope import Scope, make_scope, with_workable_derives
+from wgkernels.plan.spec import Spec, as_shape
+from wgkernels.wording import listing
+
+_FEATURELESS = DeviceInfo()
+
+
+def infer_outputs(package: Package, request: Request, settings: Scope) -> dict[str, Spec]:
+    wanted = [
+        port
+        for name, port in package.outputs.items()
+        if name in request.outputs or (name in request.inputs if name in package.inputs else not port.optional)
+    ]
+    known = {name: given for name, given in request.outputs.items() if isinstance(given, Spec)} | dict(request.inputs)
+    scope = make_scope(package, known, settings, _FEATURELESS)
+    dtypes = {port.name: _dtype(package, port, known, scope) for port in wanted}
+    shapes = {
+        name: given.shape if isinstance(given, Spec) else given
+        for name, given in (*request.outputs.items(), *request.inputs.items())
+        if given is not None and name in dtypes
+    }
+    scope["shapes"] |= {name: list(shape) for name, shape in shapes.items()}
+    scope["ranks"] |= {name: len(shape) for name, shape in shapes.items()}
+    scope["present"] |= dict.fromkeys(dtypes, True)
+
+    on_gpu = [name for name in request.inputs if name in package.attributes]
+    formulas = {port.name: port.shape for port in wanted if port.shape and not on_gpu}
+    derived = with_workable_derives(scope, package.derive, _derives_behind(package, list(formulas.values())))
+    for port in wanted:
+        given = shapes.get(port.name)
+        if port.name not in formulas:
+            if given is None:
+                raise _shape_needed(package, port, on_gpu)
+            continue
+        try:
+            shapes[port.name] = as_shape(formulas[port.name].evaluate(derived), f"the shape of {port.name}")
+        except (FormulaError, CallError) as error:
+            raise blame(package, request.inputs, scope, _first_fault(package, formulas, derived, error)) from None
+        if given not in (None, shapes[port.name]):
+            raise CallError(f"{package.op_id}: {port.name} must have the shape {shapes[port.name]}, not {given}.")
+    return {port.name: Spec(shapes[port.name], dtypes[port.name]) for port in wanted}
+
+
+def _derives_behind(package: Package, formulas: list[Formula]) -> list[str]:
+    """The derives that the formulas depend on, in the manifest's order."""
+    needed: set[str] = set()
+    pending = list(formulas)
+    while pending:
+        names = pending.pop().names
+        found = (package.derive.keys() if "derive" in names else package.derive.keys() & names) - needed
+        needed |= found
+        pending += [package.derive[name] for name in found]
+    return [name for name in package.derive if name in needed]
+
+
+def _first_fault(package: Package, formulas: Mapping[str, Formula], scope: Scope, error: Exception) -> str:
+    """A skipped derive shows up only as an unknown name, so its own error is the one to report."""
+    try:
+        for name in _derives_behind(package, list(formulas.values())):
+            package.derive[name].evaluate(scope)
+    except FormulaError as cause:
+        return str(cause)
+    return str(error)
+
+
+def _shape_needed(package: Package, port: Port, on_gpu: list[str]) -> CallError:
+    cause = f"{listing(on_gpu)} is on the GPU, where it cannot decide a shape" if on_gpu else "the manifest has no rule"
+    return CallError(f"{package.op_id}: give the shape of {port.name}, as outputs={{{port.name!r}: shape}}: {cause}.")
+
+
+def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope) -> str:
+    if port.dtype is None:
+        return known[port.name].dtype if port.name in known else "float32"
+    if port.dtype not in package.type_constraints:
+        return port.dtype
+    allowed = package.type_constraints[port.dtype]
+    bound: str | None = scope["logicalDtypes"].get(port.dtype)
+    target = package.attributes.get("to")
+    if target and target.required and package.op_id.startswith("ai.onnx.") and bound is None:
+        by_code = {DTYPES[dtype].onnx_code: dtype for dtype in allowed}
+        code = scope["attrs"]["to"]
+        if not isinstance(code, int) or code not in by_code:
+            choices = listing((f"{code} ({dtype})" for code, dtype in by_code.items()), "or")
+            raise CallError(f"{package.op_id}: the attribute to must be {choices}, but is {code!r}.")
+        return by_code[code]
+    from_inputs = [known[name].dtype for name in package.inputs if name in known and known[name].dtype in allowed]
+    if dtype := bound or (allowed[0] if len(allowed) == 1 else next(iter(from_inputs), None)):
+        return dtype
+    raise CallError(f"{package.op_id}: nothing settles the dtype of {port.name}. Give a Tensor for it in outputs.")

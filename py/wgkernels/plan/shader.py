@@ -1,0 +1,78 @@
+"""Renders a pass's template into WGSL."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from wgkernels.dtypes import DTYPES
+from wgkernels.errors import CallError, PackageError
+from wgkernels.jinja import JinjaError, RaisedError, Value, describe
+from wgkernels.lru import LruCache
+from wgkernels.package import Package
+from wgkernels.package.model import Pass, StorageBinding, UniformBinding
+from wgkernels.plan.model import Operand
+from wgkernels.plan.scope import Scope
+from wgkernels.plan.uniforms import struct_declaration
+
+MAX_CACHED_CHARACTERS = 8 << 20
+
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_USES_F16 = re.compile(r"\bf16\b|(?<![\w.])(?:0[xX][\da-fA-F.]++[pP][+-]?\d++|\.?\d[\d.]*+(?:[eE][+-]?\d++)?)h\b")
+_ENABLES_F16 = re.compile(r"^[ \t]*+enable\b[^;\n]*\bf16\b", re.MULTILINE)
+
+# Most new shapes change only uniforms, so a render is known by the values that its template reads.
+_rendered: LruCache[str] = LruCache(MAX_CACHED_CHARACTERS)
+
+
+def template_scope(step: Pass, scope: Scope, operands: Mapping[str, Operand]) -> Scope:
+    """`operands` gives what each storage binding holds, by the binding's name."""
+    structs = dict.fromkeys(struct_declaration(b) for b in step.bindings if isinstance(b, UniformBinding))
+    variables = [
+        f"@group(0) @binding({index}) {_variable(binding, scope, operands)};"
+        for index, binding in enumerate(step.bindings)
+    ]
+    declarations = "\n".join([*structs, *variables])
+    return scope | {"env": {"wgsl": {"resourceDeclarations": declarations}, "device": scope["device"]}}
+
+
+def render(package: Package, step: Pass, scope: Scope) -> str:
+    template = package.templates[step.shader]
+    try:
+        values = repr([scope.get(name, ()) for name in template.names])
+        key = (package.digest, step.shader, values)
+        wgsl = _rendered.get(key)
+        if wgsl is None:
+            wgsl = _enable_f16(template.render(scope))
+            _rendered.put(key, wgsl, len(wgsl) + len(values))
+    except RaisedError as error:
+        raise CallError(f"{package.op_id}: {error}") from None
+    except JinjaError as error:
+        raise PackageError(f"{package.op_id}: {error}") from None
+    return wgsl
+
+
+def _enable_f16(wgsl: str) -> str:
+    if _ENABLES_F16.match(wgsl):
+        return wgsl
+    code = _COMMENT.sub(" ", wgsl)
+    return f"enable f16;\n{wgsl}" if _USES_F16.search(code) and not _ENABLES_F16.search(code) else wgsl
+
+
+def _variable(binding: StorageBinding | UniformBinding, scope: Scope, operands: Mapping[str, Operand]) -> str:
+    if isinstance(binding, UniformBinding):
+        return f"var<uniform> {binding.name}: {binding.struct_name}"
+    form = operands[binding.name].form
+    element = _resolve(binding.element_type, scope) if binding.element_type else DTYPES[form].wgsl
+    if not isinstance(element, str):
+        raise PackageError(f"{binding.where}: {binding.element_type} is {describe(element)}, not a WGSL type.")
+    if binding.length is not None:
+        length = _resolve(binding.length, scope)
+        if type(length) is not int or length <= 0:
+            raise PackageError(f"{binding.where}: {binding.length} is {describe(length)}, not a positive integer.")
+        element += f", {length}u"
+    return f"var<storage, {'read_write' if binding.writable else 'read'}> {binding.name}: array<{element}>"
+
+
+def _resolve(value: str | int, scope: Scope) -> Value:
+    return scope.get(value[1:]) if isinstance(value, str) and value.startswith("$") else value
