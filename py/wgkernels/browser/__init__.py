@@ -1,0 +1,1 @@
+"""Runs plans on `navigator.gpu`. Imports `js` and `pyodide` only on first use, so it loads on any Python."""

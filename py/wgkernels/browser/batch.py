@@ -1,0 +1,70 @@
+"""The work that goes to the GPU in one submit, and what becomes of it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from wgkernels.browser.origin import Origin
+from wgkernels.browser.platform import JsObject
+from wgkernels.browser.storage import Storage
+
+if TYPE_CHECKING:
+    from wgkernels.browser.program import Program
+
+
+class Read(NamedTuple):
+    """A copy of a storage, on its way to the host."""
+
+    source: Storage
+    origin: Origin
+    """The source's, when the copy was queued."""
+    staging: Storage
+    deliver: Callable[[JsObject, str | None], None]
+    """Takes the mapped staging buffer, or else an error."""
+    is_guard: bool
+    """It decides whether an origin is sound, so it is delivered before origins settle."""
+    may_retry: bool
+
+
+class Batch:
+    def __init__(self, failures_before: int) -> None:
+        self.failures_before = failures_before
+        self.commands: list[Any] = []
+        self.programs: list[Program] = []
+        self.load = 0
+        self.reads: list[Read] = []
+        self.checks: list[Origin] = []
+        """Allocations, uploads and compilations, in the order of the bridge's verdicts."""
+        self.origin = Origin()
+        self.origins = [self.origin]
+        """Of what its dispatches write. Each has its sources before it."""
+        self._by_sources: dict[tuple[Origin, ...], Origin] = {(): self.origin, (self.origin,): self.origin}
+        self._own = {self.origin}
+        self.timing: Callable[[list[Program], list[int]], None] | None = None
+        self.report: asyncio.Future[str] | None = None
+
+    def origin_after(self, doubts: tuple[Origin, ...]) -> Origin:
+        """The origin of what this batch computes from values that are not yet known to be sound."""
+        for doubt in doubts:
+            if doubt.error:
+                return doubt
+        origin = self._by_sources.get(doubts)
+        if origin is None:
+            # A chain of calls on the same weights shares one origin, however long it grows.
+            covering = (d for d in doubts if d in self._own and all(o is d or o in d.sources for o in doubts))
+            origin = self._by_sources[doubts] = next(covering, None) or self.new_origin(doubts)
+        return origin
+
+    def new_origin(self, sources: tuple[Origin, ...]) -> Origin:
+        origin = Origin(sources)
+        self.origins.append(origin)
+        self._own.add(origin)
+        return origin
+
+    def settle_checks(self, verdicts: list[str | None]) -> str | None:
+        """Gives the first failure."""
+        for check, verdict in zip(self.checks, verdicts, strict=False):
+            check.settle(verdict and f"{check.subject}: {verdict.strip()}")
+        return next((check.error for check in self.checks if check.error), None)

@@ -1,0 +1,211 @@
+// The part of the runtime that would be too slow over Pyodide's foreign function interface, where a dispatch
+// costs 52 µs against 3 µs here. It decides nothing: Python says what to create and what to run.
+(() => {
+  const ERROR_FILTERS = ["out-of-memory", "internal", "validation"];
+  const BINDING_TYPES = { u: "uniform", r: "read-only-storage", w: "storage" };
+  const MAX_BIND_GROUP_SETS = 256;
+  const STAMPS_PER_QUERY_SET = 4096;
+  const WAIT_FOR_LOSS_MS = 1000;
+
+  /** Views a Python buffer for one call. `to_js` and `assign` corrupt one that lies above 2 GiB in the heap. */
+  function withBytes(source, use) {
+    const view = source.getBuffer("u8");
+    try {
+      use(view.data);
+    } finally {
+      view.release();
+    }
+  }
+
+  /** A program's bind groups for the buffers at `commands[at...]`, from a trie that has a level for each. */
+  function bindGroups(device, program, commands, at) {
+    if (program.groupSets >= MAX_BIND_GROUP_SETS) Object.assign(program, { trie: {}, groupSets: 0 });
+    let node = program.trie;
+    for (let slot = 0; slot < program.arity; slot++) {
+      const buffer = commands[at + slot];
+      node.children ??= new WeakMap();
+      if (!node.children.has(buffer)) node.children.set(buffer, {});
+      node = node.children.get(buffer);
+    }
+    if (!node.groups) {
+      program.groupSets++;
+      node.groups = program.steps.map(({ layout, bindings }) => {
+        const entries = bindings.map(([slot, offset, size], binding) => {
+          const buffer = slot === null ? program.uniforms : commands[at + slot];
+          return { binding, resource: { buffer, offset, size } };
+        });
+        return device.createBindGroup({ layout, entries });
+      });
+    }
+    return node.groups;
+  }
+
+  /** Gives each dispatch a pass of its own, with a timestamp at either end. */
+  class Stopwatch {
+    sets = [];
+    stamps = 0;
+
+    constructor(device) {
+      this.device = device;
+    }
+
+    nextPass() {
+      const index = this.stamps % STAMPS_PER_QUERY_SET;
+      if (index === 0) this.sets.push(this.device.createQuerySet({ type: "timestamp", count: STAMPS_PER_QUERY_SET }));
+      this.stamps += 2;
+      const querySet = this.sets.at(-1);
+      return { timestampWrites: { querySet, beginningOfPassWriteIndex: index, endOfPassWriteIndex: index + 1 } };
+    }
+
+    resolve(encoder) {
+      const { QUERY_RESOLVE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+      const size = this.stamps * 8;
+      this.resolved = this.device.createBuffer({ size, usage: QUERY_RESOLVE | COPY_SRC });
+      this.staging = this.device.createBuffer({ size, usage: COPY_DST | MAP_READ });
+      this.sets.forEach((set, index) => {
+        const first = index * STAMPS_PER_QUERY_SET;
+        encoder.resolveQuerySet(set, 0, Math.min(this.stamps - first, STAMPS_PER_QUERY_SET), this.resolved, first * 8);
+      });
+      encoder.copyBufferToBuffer(this.resolved, 0, this.staging, 0, size);
+    }
+
+    async nanoseconds() {
+      try {
+        await this.staging.mapAsync(GPUMapMode.READ);
+        const stamps = new BigInt64Array(this.staging.getMappedRange());
+        return Array.from({ length: this.stamps / 2 }, (_, pass) => Number(stamps[2 * pass + 1] - stamps[2 * pass]));
+      } catch {
+        return []; // The device is lost, which the report says.
+      } finally {
+        for (const resource of [...this.sets, this.resolved, this.staging]) resource.destroy();
+      }
+    }
+  }
+
+  function encodeAndSubmit(device, commands, stopwatch) {
+    let encoder = device.createCommandEncoder();
+    let pass, boundPipeline;
+    const endPass = () => {
+      pass?.end();
+      pass = boundPipeline = undefined;
+    };
+    for (let at = 0; at < commands.length; ) {
+      const program = commands[at++];
+      if (!program) {
+        endPass();
+        encoder.copyBufferToBuffer(commands[at++], 0, commands[at++], 0, commands[at++]);
+        continue;
+      }
+      const groups = bindGroups(device, program, commands, at);
+      at += program.arity;
+      for (let index = 0; index < groups.length; index++) {
+        const { pipeline, x, y, z, submitAfter } = program.steps[index];
+        pass ??= encoder.beginComputePass(stopwatch?.nextPass());
+        if (pipeline !== boundPipeline) pass.setPipeline(pipeline);
+        boundPipeline = pipeline;
+        pass.setBindGroup(0, groups[index]);
+        pass.dispatchWorkgroups(x, y, z);
+        if (stopwatch || submitAfter) endPass();
+        if (submitAfter) {
+          device.queue.submit([encoder.finish()]);
+          encoder = device.createCommandEncoder();
+        }
+      }
+    }
+    endPass();
+    stopwatch?.resolve(encoder);
+    if (commands.length) device.queue.submit([encoder.finish()]);
+  }
+
+  return class Bridge {
+    #device;
+    #verdicts = [];
+    #loss = null;
+
+    constructor(device) {
+      this.#device = device;
+      device.lost.then(({ reason, message }) => (this.#loss = `${reason}: ${message}`));
+    }
+
+    /** WebGPU reports errors late and throws none. The scopes close at once, so a page's own errors stay its own. */
+    #checked(action) {
+      let result, thrown;
+      for (const filter of ERROR_FILTERS) this.#device.pushErrorScope(filter);
+      try {
+        result = action();
+      } catch (error) {
+        thrown = error;
+      }
+      const errors = ERROR_FILTERS.map(() => this.#device.popErrorScope().catch((error) => error));
+      this.#verdicts.push(Promise.all(errors).then((found) => (thrown ?? found.findLast(Boolean))?.message ?? null));
+      return result;
+    }
+
+    buffer(size, usage) {
+      return this.#checked(() => this.#device.createBuffer({ size, usage }));
+    }
+
+    write(buffer, offset, source) {
+      this.#checked(() => withBytes(source, (bytes) => this.#device.queue.writeBuffer(buffer, offset, bytes)));
+    }
+
+    /** `kinds` has a letter for each binding. The layout is explicit, since a shader may leave a binding unused. */
+    pipeline(code, kinds) {
+      return this.#checked(() => {
+        const device = this.#device;
+        const visibility = GPUShaderStage.COMPUTE;
+        const entries = [...kinds].map((kind, binding) => ({
+          binding,
+          visibility,
+          buffer: { type: BINDING_TYPES[kind] },
+        }));
+        const layout = device.createBindGroupLayout({ entries });
+        const pipeline = device.createComputePipeline({
+          layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+          compute: { module: device.createShaderModule({ code }), entryPoint: "main" },
+        });
+        return { pipeline, layout };
+      });
+    }
+
+    program(pipelines, stepsJson, arity, uniforms) {
+      const steps = JSON.parse(stepsJson).map((step, index) => ({ ...pipelines[index], ...step }));
+      return { steps, arity, uniforms, trie: {}, groupSets: 0 };
+    }
+
+    /**
+     * `commands` is flat: a program and its buffers, or nothing and a copy's source, target and size.
+     * `maps` is flat too: a buffer and a size. Resolves to JSON with a verdict for each checked call since
+     * the last submit, this one being the last.
+     */
+    submit(commands, maps, timed) {
+      const stopwatch = timed ? new Stopwatch(this.#device) : undefined;
+      const mapped = [];
+      this.#checked(() => {
+        encodeAndSubmit(this.#device, commands, stopwatch);
+      });
+      this.#checked(() => {
+        for (let at = 0; at < maps.length; at += 2) {
+          mapped.push(maps[at].mapAsync(GPUMapMode.READ, 0, maps[at + 1]).then(() => null, String));
+        }
+      });
+      this.#verdicts.pop(); // Each map has its own, and the scope only keeps it off the console.
+      return this.#report(this.#verdicts.splice(0), mapped, stopwatch?.nanoseconds());
+    }
+
+    async #report(...pending) {
+      const [verdicts, maps, nanoseconds] = await Promise.all(
+        pending.map(async (all) => Promise.all((await all) ?? [])),
+      );
+      if (maps.some(Boolean) && !verdicts.some(Boolean)) {
+        // A map fails before `lost` says why.
+        await Promise.race([this.#device.lost, new Promise((resolve) => setTimeout(resolve, WAIT_FOR_LOSS_MS))]);
+      }
+      return JSON.stringify({ verdicts, maps, nanoseconds, loss: this.#loss });
+    }
+
+    read(staging, offset, target) {
+      withBytes(target, (bytes) => bytes.set(new Uint8Array(staging.getMappedRange(offset, bytes.length))));
+    }
+  };
+})();

@@ -1,0 +1,115 @@
+"""A GPU, as callers see it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from wgkernels.arrays import as_array
+from wgkernels.browser import transfer
+from wgkernels.browser.origin import SOUND
+from wgkernels.browser.platform import JsObject
+from wgkernels.browser.pool import STORAGE, Buffer
+from wgkernels.browser.queue import lost_message
+from wgkernels.browser.runtime import Runtime
+from wgkernels.browser.storage import Storage
+from wgkernels.browser.tensor import Tensor, storage_of
+from wgkernels.dtypes import plain_form
+from wgkernels.errors import CallError, DeviceError
+from wgkernels.plan import DeviceInfo, Spec
+from wgkernels.plan.device_info import checked_bytes
+from wgkernels.wording import byte_size
+
+
+class Memory(NamedTuple):
+    """Bytes of GPU buffers."""
+
+    in_use: int
+    pooled: int
+
+
+class Device:
+    """Made by `get_device`, `request_device` or `adopt_device`."""
+
+    def __init__(self, gpu_device: JsObject, info: DeviceInfo, *, adopted: bool) -> None:
+        self._gpu_device = gpu_device
+        self._adopted = adopted
+        self._runtime = Runtime(self, gpu_device, info)
+        asyncio.ensure_future(gpu_device.lost).add_done_callback(self._on_loss)
+
+    @property
+    def info(self) -> DeviceInfo:
+        return self._runtime.info
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self._runtime.pool.in_use, self._runtime.pool.pooled)
+
+    @property
+    def gpu_device(self) -> JsObject:
+        """The `GPUDevice`, for JavaScript that shares buffers with it."""
+        return self._gpu_device
+
+    def tensor(self, array: Any, *, constant: bool = False) -> Tensor:
+        """Uploads a copy. A constant tensor cannot be written, so kernels repack it once instead of on every call."""
+        runtime = self._runtime
+        if isinstance(array, Tensor):
+            storage_of(array, runtime, "the tensor")
+            tensor = array.__copy__()
+        else:
+            data = as_array(array, "the array")
+            spec, form, _ = self._layout(data.shape, data.dtype)
+            tensor = Tensor(runtime, transfer.upload(runtime.queue, data, form), spec, form)
+            runtime.end_call([])
+        if constant:
+            storage_of(tensor, runtime, "the tensor").constant = object()
+        return tensor
+
+    def zeros(self, shape: int | Iterable[int], dtype: Any = "float32") -> Tensor:
+        runtime, (spec, form, nbytes) = self._runtime, self._layout(shape, dtype)
+        storage = runtime.fill(runtime.allocate(nbytes), 0)
+        runtime.end_call([])
+        return Tensor(runtime, storage, spec, form)
+
+    def wrap(self, gpu_buffer: JsObject, shape: int | Iterable[int], dtype: Any) -> Tensor:
+        """A tensor over the start of one of this device's `GPUBuffer`s, which stays its owner's to destroy."""
+        spec, form, nbytes = self._layout(shape, dtype)
+        if not hasattr(gpu_buffer, "mapAsync"):
+            raise CallError(f"wrap takes a GPUBuffer, not {gpu_buffer!r:.80}.")
+        if not gpu_buffer.usage & STORAGE:
+            raise CallError("The buffer must have been created with GPUBufferUsage.STORAGE.")
+        if gpu_buffer.size < nbytes:
+            raise CallError(f"{spec} takes {byte_size(nbytes)}, but the buffer has {byte_size(gpu_buffer.size)}.")
+        if nbytes == 0:
+            return self.zeros(spec.shape, spec.dtype)
+        buffer = Buffer(gpu_buffer, (gpu_buffer.size, gpu_buffer.usage), SOUND)
+        buffer.shared = self._runtime.shares_buffers = True
+        return Tensor(self._runtime, Storage(buffer, nbytes, None), spec, form)
+
+    async def synchronize(self) -> None:
+        """Waits for all queued work. Raises a `DeviceError` for a failure that no read has reported."""
+        runtime, queue = self._runtime, self._runtime.queue
+        # A read finishes after all earlier work and, unlike `onSubmittedWorkDone`, fails on a lost device.
+        word = Storage(runtime.pool.take(runtime.pool.kind_for(4)), 4, runtime.pool)
+        await Tensor(runtime, word, Spec((), "uint32"), "uint32").numpy()
+        failure, queue.unreported = queue.unreported, None
+        if failure:
+            raise DeviceError(failure)
+
+    def close(self) -> None:
+        """Releases the GPU. An adopted `GPUDevice` stays open for its page."""
+        self._runtime.queue.shut_down("The device is closed. `await get_device()` opens a new one.")
+        if not self._adopted:
+            self._gpu_device.destroy()
+
+    def __repr__(self) -> str:
+        return f"<Device {self.info}{', closed or lost' if self._runtime.queue.fault else ''}>"
+
+    def _layout(self, shape: int | Iterable[int], dtype: Any) -> tuple[Spec, str, int]:
+        spec = Spec(shape, dtype)
+        form = plain_form(spec.dtype)
+        return spec, form, checked_bytes(spec, form, self.info, "the tensor")
+
+    def _on_loss(self, loss: asyncio.Future[JsObject]) -> None:
+        self._runtime.queue.shut_down(lost_message(f"{loss.result().reason}: {loss.result().message}"))

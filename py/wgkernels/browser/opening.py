@@ -1,0 +1,53 @@
+"""The three ways to come by a device."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+
+from wgkernels.browser.adapter import describe_device, open_gpu_device
+from wgkernels.browser.device import Device
+from wgkernels.browser.platform import JsObject, global_scope
+from wgkernels.errors import CallError
+
+_default: asyncio.Task[Device] | None = None
+_adopted: list[Device] = []
+
+
+async def get_device() -> Device:
+    """The default device, with every feature and the highest limits that the adapter has. Reopened if it was lost."""
+    global _default
+    global_scope()
+    if _default is not None and _default.done():
+        await asyncio.sleep(0)  # Lets news of a loss arrive.
+    if _default is None or (_default.done() and not _opened_and_alive(_default)):
+        _default = asyncio.ensure_future(request_device())
+    return await asyncio.shield(_default)  # Other callers may be waiting for the same device.
+
+
+async def request_device(*, without: Iterable[str] = (), default_limits: bool = False) -> Device:
+    """A separate device, less the features named: what a weaker GPU would run."""
+    gpu_device = await open_gpu_device([without] if isinstance(without, str) else list(without), default_limits)
+    return Device(gpu_device, await describe_device(gpu_device), adopted=False)
+
+
+async def adopt_device(gpu_device: JsObject) -> Device:
+    """The device for a page's own `GPUDevice`, which wgkernels never destroys."""
+    global_scope()
+    if not hasattr(gpu_device, "createComputePipeline"):
+        raise CallError(f"adopt_device takes a GPUDevice, not {gpu_device!r:.80}.")
+    info = await describe_device(gpu_device)
+    _adopted[:] = [device for device in _adopted if _is_alive(device)]
+    for device in _adopted:
+        if device.gpu_device == gpu_device:
+            return device
+    _adopted.append(Device(gpu_device, info, adopted=True))
+    return _adopted[-1]
+
+
+def _is_alive(device: Device) -> bool:
+    return device._runtime.queue.fault is None
+
+
+def _opened_and_alive(opening: asyncio.Task[Device]) -> bool:
+    return not opening.cancelled() and opening.exception() is None and _is_alive(opening.result())

@@ -1,0 +1,103 @@
+"""Planned passes as GPU objects, ready to be bound to buffers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wgkernels.browser.origin import Origin
+from wgkernels.browser.platform import JsObject
+from wgkernels.browser.pool import FOR_UNIFORMS
+from wgkernels.browser.queue import Queue
+from wgkernels.browser.storage import Storage
+from wgkernels.lru import LruCache
+from wgkernels.plan.model import PlannedPass
+
+MAX_PIPELINES = 512
+
+_UNIFORM_ALIGNMENT = 256
+
+
+class Pipeline(NamedTuple):
+    handle: JsObject
+    origin: Origin
+
+
+class Program(NamedTuple):
+    handle: JsObject
+    label: str
+    pass_names: tuple[str, ...]
+    slots: tuple[int, ...]
+    """The plan's operands that it binds."""
+    written: tuple[int, ...]
+    """Indices into `slots`."""
+    load: int
+    pipelines: tuple[Pipeline, ...]
+    uniforms: Storage | None
+
+
+class Compiler:
+    """Pipelines are known by their text, so shapes that differ only in uniforms share one."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._pipelines: LruCache[Pipeline] = LruCache(MAX_PIPELINES)
+
+    def program(self, passes: Sequence[PlannedPass], label: str) -> Program:
+        from pyodide.ffi import to_js
+
+        buffers = [buffer for step in passes for buffer in step.buffers]
+        positions = {slot: index for index, slot in enumerate(sorted({buffer.slot for buffer in buffers}))}
+        uniforms, offsets = self._upload_uniforms(passes)
+        steps = [
+            {
+                **dict(zip("xyz", step.dispatch, strict=True)),
+                "submitAfter": step.submit_after,
+                "bindings": [
+                    [None, offsets[bound], len(bound)]
+                    if isinstance(bound, bytes)
+                    else [positions[bound.slot], 0, bound.nbytes]
+                    for bound in step.bindings
+                ],
+            }
+            for step in passes
+        ]
+        pipelines = tuple(self._pipeline(step, label) for step in passes)
+        handles = to_js([pipeline.handle for pipeline in pipelines])
+        return Program(
+            handle=self._queue.bridge.program(handles, json.dumps(steps), len(positions), uniforms and uniforms.gpu),
+            label=label,
+            pass_names=tuple(step.name for step in passes),
+            slots=tuple(positions),
+            written=tuple({positions[buffer.slot] for buffer in buffers if buffer.writable}),
+            load=len(passes) + (sum(buffer.nbytes for buffer in buffers) >> 20),
+            pipelines=pipelines,
+            uniforms=uniforms,
+        )
+
+    def _pipeline(self, step: PlannedPass, label: str) -> Pipeline:
+        kinds = "".join("u" if isinstance(bound, bytes) else "rw"[bound.writable] for bound in step.bindings)
+        pipeline = self._pipelines.get((step.wgsl, kinds))
+        if pipeline is None or pipeline.origin.error:
+            subject = f"The pass {step.name} of {label} did not compile"
+            compiled = self._queue.checked(subject, lambda: self._queue.bridge.pipeline(step.wgsl, kinds))
+            pipeline = self._pipelines.put((step.wgsl, kinds), Pipeline(*compiled))
+        return pipeline
+
+    def _upload_uniforms(self, passes: Sequence[PlannedPass]) -> tuple[Storage | None, dict[bytes, int]]:
+        """A plan's uniforms never change, so they go up once, in one buffer."""
+        content = bytearray()
+        offsets: dict[bytes, int] = {}
+        for bound in (bound for step in passes for bound in step.bindings):
+            if isinstance(bound, bytes) and bound not in offsets:
+                offsets[bound] = len(content)
+                content += bound + bytes(-len(bound) % _UNIFORM_ALIGNMENT)
+        if not content:
+            return None, offsets
+        pool = self._queue.pool
+        uniforms = Storage(pool.take_idle(pool.kind_for(len(content), FOR_UNIFORMS)), len(content), pool)
+        self._queue.checked(
+            "Uniforms could not be uploaded", lambda: self._queue.bridge.write(uniforms.gpu, 0, content)
+        )
+        return uniforms, offsets

@@ -1,0 +1,175 @@
+"""Gathers work into batches, submits them, and hands out their results and errors."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from wgkernels.browser.batch import Batch, Read
+from wgkernels.browser.origin import Origin
+from wgkernels.browser.platform import JsObject, script
+from wgkernels.browser.pool import FOR_READBACK, Kind, Pool
+from wgkernels.browser.storage import Storage
+from wgkernels.errors import DeviceError
+from wgkernels.wording import byte_size
+
+if TYPE_CHECKING:
+    from wgkernels.browser.program import Program
+
+# A dispatch weighs 1, plus 1 for each MiB that it binds. Bounded batches keep clear of the GPU's watchdog.
+MAX_BATCH_LOAD = 1024
+
+
+class Queue:
+    def __init__(self, gpu_device: JsObject, largest_buffer: int, on_failure: Callable[[], None]) -> None:
+        from pyodide.ffi import to_js
+
+        self._to_js = to_js
+        self._loop = asyncio.get_event_loop()
+        self._on_failure = on_failure
+        self._open: Batch | None = None
+        self._in_flight: deque[Batch] = deque()
+        self._flush_requested = False
+        self._failures = 0
+        self._last_cause: str | None = None
+        self.bridge = script("bridge.js").new(gpu_device)
+        self.pool = Pool(self._create_buffer, self.request_flush, largest_buffer)
+        self.fault: str | None = None
+        """Why the device can do nothing more."""
+        self.unreported: str | None = None
+        """A failure that nobody has been told of yet."""
+        self.timing: Callable[[list[Program], list[int]], None] | None = None
+        """If set, it is given each batch's programs, and the nanoseconds of their passes."""
+
+    def batch(self) -> Batch:
+        if self._open is None:
+            if self.fault:
+                raise DeviceError(self.fault)
+            self._open = Batch(self._failures)
+            self.request_flush()
+        return self._open
+
+    def checked(self, subject: str, action: Callable[[], JsObject], *sources: Origin) -> tuple[JsObject, Origin]:
+        """Runs one of the bridge's checked calls, and gives its result with the origin that awaits its verdict."""
+        batch, origin = self.batch(), Origin(sources, subject)
+        result = action()
+        batch.checks.append(origin)
+        return result, origin
+
+    def _create_buffer(self, kind: Kind) -> tuple[JsObject, Origin]:
+        subject = f"The GPU could not allocate {byte_size(kind[0])}, with {byte_size(self.pool.in_use)} in use"
+        return self.checked(subject, lambda: self.bridge.buffer(*kind))
+
+    def dispatch(self, program: Program, storages: list[Storage]) -> None:
+        """`storages` are those of `program.slots`. Work on a value that is known to have failed is not run."""
+        batch = self._open or self.batch()
+        origin = batch.origin_after(tuple([storage.origin for storage in storages if not storage.origin.sound]))
+        if origin.error is None:
+            batch.programs.append(program)
+            batch.commands += [program.handle, *[storage.gpu for storage in storages]]
+            batch.load += program.load
+        for index in program.written:
+            storages[index].origin = origin
+
+    def read(
+        self,
+        source: Storage,
+        deliver: Callable[[JsObject, str | None], None],
+        *,
+        is_guard: bool = False,
+        may_retry: bool = True,
+    ) -> None:
+        if error := self.fault or source.origin.error:
+            deliver(None, error)
+            return
+        batch, size = self.batch(), source.nbytes
+        staging = Storage(self.pool.take(self.pool.kind_for(size, FOR_READBACK)), size, self.pool)
+        batch.reads.append(Read(source, source.origin, staging, deliver, is_guard, may_retry and not is_guard))
+        batch.commands += [None, source.gpu, staging.gpu, size]
+
+    def request_flush(self) -> None:
+        if not self._flush_requested:
+            self._flush_requested = True
+            self._loop.call_soon(self._flush_as_requested)
+
+    def _flush_as_requested(self) -> None:
+        self._flush_requested = False
+        self.flush()
+
+    def flush_if_full(self) -> None:
+        if self.pool.overfull or (self._open is not None and self._open.load >= MAX_BATCH_LOAD):
+            self.flush()
+
+    def flush(self) -> None:
+        batch, self._open = self._open, None
+        if batch is not None:
+            batch.timing = self.timing if batch.programs else None
+            maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
+            report = self.bridge.submit(self._to_js(batch.commands), self._to_js(maps), batch.timing is not None)
+            batch.commands.clear()
+            if batch.timing is None:
+                batch.programs.clear()
+            batch.report = asyncio.ensure_future(report)
+            batch.report.add_done_callback(self._settle_finished)
+            self._in_flight.append(batch)
+        self.pool.after_submit()
+
+    def shut_down(self, fault: str) -> None:
+        if self.fault is None:
+            self.fault = fault
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.flush()
+        self._on_failure()
+        self.pool.empty()
+
+    def _settle_finished(self, _: object) -> None:
+        while self._in_flight and (report := self._in_flight[0].report) and report.done():
+            self._settle(self._in_flight.popleft(), **json.loads(report.result()))
+
+    def _settle(
+        self, batch: Batch, verdicts: list[str | None], maps: list[str | None], nanoseconds: list[int], loss: str | None
+    ) -> None:
+        if loss:
+            self.shut_down(lost_message(loss))
+        first_cause = batch.settle_checks(verdicts)
+        voided = None
+        if verdicts[-1]:
+            # A batch made before an earlier failure came to light has likely used the same bad buffer or shader.
+            earlier_cause = self._last_cause if batch.failures_before < self._failures else None
+            voided = first_cause or earlier_cause or f"The GPU refused a batch of calls: {verdicts[-1].strip()}"
+        if cause := first_cause or voided:
+            self._failures += 1
+            self._last_cause = cause
+            self.unreported = self.unreported or cause
+            self._start_afresh()
+
+        reads = list(zip(batch.reads, maps, strict=True))
+        for read, map_error in reads:
+            if read.is_guard:
+                self._finish(read, voided, map_error)
+        for origin in batch.origins:
+            origin.settle(voided)
+        for read, map_error in reads:
+            if not read.is_guard:
+                self._finish(read, voided, map_error)
+        if batch.timing is not None and nanoseconds and not voided:
+            batch.timing(batch.programs, nanoseconds)
+
+    def _finish(self, read: Read, voided: str | None, map_error: str | None) -> None:
+        if voided and read.may_retry and read.origin.sound and read.source.origin is read.origin:
+            # The value is intact. Only its copy went down with another call's error.
+            self.read(read.source, read.deliver, may_retry=False)
+        else:
+            error = self.fault or read.origin.error or voided
+            read.deliver(read.staging.gpu, error or (map_error and f"The GPU could not be read: {map_error}"))
+        if map_error is None:
+            read.staging.gpu.unmap()
+
+
+def lost_message(reason: str) -> str:
+    return f"The GPU device was lost ({reason.strip()}). `await get_device()` opens a new one."

@@ -1,0 +1,125 @@
+"""One device's state: its queue, its memory and its caches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wgkernels.browser.platform import JsObject
+from wgkernels.browser.pool import Kind, Lender
+from wgkernels.browser.program import Compiler, Program
+from wgkernels.browser.queue import Queue
+from wgkernels.browser.storage import Storage
+from wgkernels.dtypes import buffer_bytes
+from wgkernels.lru import LruCache
+from wgkernels.plan import DeviceInfo, chores
+from wgkernels.plan.model import PlannedPass
+
+if TYPE_CHECKING:
+    from wgkernels.browser.device import Device
+    from wgkernels.browser.launch import Launch
+    from wgkernels.browser.recording import Recording
+
+MAX_LAUNCHES = 1024
+MAX_CHORES = 256
+MAX_KEPT_BYTES = 512 << 20
+MAX_BROKEN_PACKAGES = 256
+
+# NaN as one float32 and as two float16s, and a far-fetched integer.
+POISON = 0x7FC17FC1
+
+
+class Runtime:
+    def __init__(self, device: Device, gpu_device: JsObject, info: DeviceInfo) -> None:
+        self.device = device
+        self.info = info
+        largest = info.limits["maxBufferSize"]
+        self.queue = Queue(gpu_device, largest, self._forget_what_may_be_bad)
+        self.pool = self.queue.pool
+        self.compiler = Compiler(self.queue)
+        self.launches: LruCache[Launch] = LruCache(MAX_LAUNCHES)
+        self.kept: LruCache[dict[int, Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
+        """The results of passes that run once."""
+        self.broken: LruCache[dict[str, str]] = LruCache(MAX_BROKEN_PACKAGES)
+        """For each `Launch.owner`, the variants that failed to compile, with the cause."""
+        self.warned: set[Hashable] = set()
+        self.recording: Recording | None = None
+        self.poison = False
+        """Fills each buffer before use, to expose a kernel that reads or leaves what it did not write."""
+        self.shares_buffers = False
+        self._chores: LruCache[Program] = LruCache(MAX_CHORES)
+
+    def allocate(self, nbytes: int, kind: Kind | None = None) -> Storage:
+        lender: Lender = self.recording or self.pool
+        storage = Storage(lender.take(kind or self.pool.kind_for(nbytes)), nbytes, lender)
+        if self.poison:
+            self.fill(storage, POISON)
+        return storage
+
+    def dispatch(self, program: Program, storages: list[Storage]) -> None:
+        if self.recording is not None:
+            self.recording.add(program, storages)
+        self.queue.dispatch(program, storages)
+
+    def end_call(self, storages: list[Storage]) -> None:
+        """The page may change or read a buffer that it shares at any moment, so work on one is not held back."""
+        if self.shares_buffers and any(storage.buffer.shared for storage in storages):
+            self.queue.flush()
+        else:
+            self.queue.flush_if_full()
+
+    def chore(self, storages: list[Storage], plan: Callable[..., PlannedPass], *arguments: Hashable) -> None:
+        program = self._chores.get((plan, arguments))
+        if program is None:
+            step = plan(*arguments)
+            if 0 in step.dispatch:
+                return
+            program = self._chores.put((plan, arguments), self.compiler.program([step], "wgkernels"))
+        self.dispatch(program, storages)
+
+    def fill(self, storage: Storage, word: int) -> Storage:
+        self.chore([storage], chores.fill, storage.nbytes, word)
+        return storage
+
+    def copy(self, source: Storage, target: Storage | None = None) -> Storage:
+        target = target or self.allocate(source.nbytes)
+        target.origin = target.buffer.origin  # All of it is replaced, so a failure that it held is gone.
+        self.chore([source, target], chores.copy, source.nbytes)
+        return target
+
+    def convert(self, source: Storage, count: int, forms: tuple[str, str], overflow: str | None) -> Storage:
+        """A copy in another form. A value that does not fit fails it with the message `overflow`, or else saturates."""
+        target = self.allocate(buffer_bytes(count, forms[1]))
+        if overflow is None or forms[1] not in ("int32", "uint32"):
+            self.chore([source, target], chores.convert, count, *forms, False)
+            return target
+        flag = self.fill(self.allocate(4), 0)
+        self.chore([source, target, flag], chores.convert, count, *forms, True)
+        if self.recording is not None:
+            self.recording.guards.append((flag, overflow))
+        self.guard(flag, overflow, [target])
+        return target
+
+    def guard(self, flag: Storage, message: str, dependents: list[Storage]) -> None:
+        """Fails the dependents if the GPU sets the flag."""
+        origin = self.queue.batch().new_origin(tuple(storage.origin for storage in (flag, *dependents)))
+
+        def deliver(staging: JsObject, error: str | None) -> None:
+            word = np.zeros(4, np.uint8)
+            if error is None:
+                self.queue.bridge.read(staging, 0, word.data)
+            origin.error = message if word.any() else error
+
+        self.queue.read(flag, deliver, is_guard=True)
+        for storage in dependents:
+            storage.origin = origin
+
+    def _forget_what_may_be_bad(self) -> None:
+        for launch in self.launches.values():
+            if cause := launch.compile_error():
+                known = self.broken.get(launch.owner) or self.broken.put(launch.owner, {})
+                known.setdefault(launch.plan.variant, cause)
+        for cache in (self.launches, self.kept, self._chores):
+            cache.clear()

@@ -1,0 +1,63 @@
+"""Moves arrays between Python's heap and GPU buffers, in pieces, so that widening never needs a second whole copy."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import partial
+
+import numpy as np
+
+from wgkernels.arrays import Array
+from wgkernels.browser.platform import JsObject
+from wgkernels.browser.queue import Queue
+from wgkernels.browser.storage import Storage
+from wgkernels.dtypes import buffer_bytes, form_bytes
+from wgkernels.errors import DeviceError
+from wgkernels.plan.spec import Spec
+
+_PIECE_ELEMENTS = 1 << 20
+
+
+def upload(queue: Queue, array: Array, form: str) -> Storage:
+    """The array is copied before this returns."""
+    nbytes = buffer_bytes(array.size, form)
+    storage = Storage(queue.pool.take_idle(queue.pool.kind_for(nbytes)), nbytes, queue.pool)
+    flat = array.reshape(-1)
+    for start in range(0, flat.size, _PIECE_ELEMENTS):
+        piece = np.ascontiguousarray(flat[start : start + _PIECE_ELEMENTS], form).view(np.uint8)
+        if piece.size % 4:
+            piece = np.concatenate([piece, np.zeros(-piece.size % 4, np.uint8)])
+        write = partial(queue.bridge.write, storage.gpu, start * form_bytes(form), piece.data)
+        _, storage.origin = queue.checked("An array could not be uploaded", write, storage.origin)
+    queue.batch().load += 1 + (nbytes >> 20)
+    return storage
+
+
+def download(queue: Queue, storage: Storage, spec: Spec, form: str) -> asyncio.Future[Array | Exception]:
+    """Queues the copy now. An error is a result, so that a read that nobody awaits stays quiet."""
+    future: asyncio.Future[Array | Exception] = asyncio.get_event_loop().create_future()
+
+    def deliver(staging: JsObject, error: str | None) -> None:
+        if future.cancelled():
+            return
+        try:
+            future.set_result(DeviceError(error) if error else _copy_out(queue, staging, spec, form))
+        except Exception as failure:  # Such as a full heap. It belongs to the reader, not to the event loop.
+            future.set_result(failure)
+
+    queue.read(storage, deliver)
+    return future
+
+
+def _copy_out(queue: Queue, staging: JsObject, spec: Spec, form: str) -> Array:
+    array = np.empty(spec.shape, spec.dtype)
+    flat, width = array.reshape(-1), form_bytes(form)
+    if form == spec.dtype and flat.size and flat.nbytes % 4 == 0:
+        queue.bridge.read(staging, 0, flat.view(np.uint8).data)
+        return array
+    for start in range(0, flat.size, _PIECE_ELEMENTS):
+        target = flat[start : start + _PIECE_ELEMENTS]
+        piece = np.empty(buffer_bytes(target.size, form), np.uint8)
+        queue.bridge.read(staging, start * width, piece.data)
+        target[:] = piece.view(form)[: target.size]
+    return array

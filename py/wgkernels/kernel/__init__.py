@@ -1,0 +1,1 @@
+"""Turns a user's call into a plan, and the plan into queued GPU work."""

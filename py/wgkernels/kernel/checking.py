@@ -1,0 +1,72 @@
+"""Compares what a kernel's variants compute with what they should."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from wgkernels.arrays import Array, to_numpy
+from wgkernels.browser.runtime import Runtime
+from wgkernels.browser.tensor import Tensor
+from wgkernels.errors import CallError, KernelError
+from wgkernels.kernel.call import Call, Settings
+from wgkernels.kernel.running import run_call
+from wgkernels.package import Package
+
+# By dtype: the default rtol, and the default atol as a share of the largest wanted value. Other dtypes are exact.
+_DEFAULT_TOLERANCES = {"float32": (1e-4, 1e-5), "float16": (2e-3, 1e-3)}
+
+
+def wanted_outputs(package: Package, want: Any) -> dict[str, Array]:
+    """`want` is a dict of outputs or, as a call would give them, one array or a tuple."""
+    if not isinstance(want, Mapping):
+        required = [name for name, port in package.outputs.items() if not port.optional]
+        values = [want] if len(required) == 1 else list(want)
+        if len(values) != len(required):
+            raise CallError(f"{package.op_id} has {len(required)} required outputs, but want has {len(values)}.")
+        want = dict(zip(required, values, strict=True))
+    if not want:
+        raise CallError("want is empty, so there is nothing to check.")
+    return {name: to_numpy(value, f"want[{name!r}]") for name, value in want.items()}
+
+
+async def run_on_poison(runtime: Runtime, call: Call, variant: str | None, tunables: Settings) -> dict[str, Array]:
+    """Leaves the call's inputs as they were, even those that the kernel updates in place."""
+    trial = copy.copy(call)
+    trial.targets = {name: copy.copy(tensor) for name, tensor in call.targets.items()}
+    trial.data = {name: trial.targets.get(name, data) for name, data in call.data.items()}
+    was_poisoning, runtime.poison = runtime.poison, True
+    try:
+        results: dict[str, Tensor] = run_call(runtime, trial, variant, tunables)
+    finally:
+        runtime.poison = was_poisoning
+    reads = {name: tensor.numpy() for name, tensor in results.items()}
+    return {name: await read for name, read in reads.items()}
+
+
+def largest_error(got: Array, want: Array, rtol: float | None, atol: float | None, what: str) -> float:
+    """Raises a `KernelError` unless `|got - want| <= atol + rtol |want|`. NaN matches only NaN."""
+    if got.shape != want.shape:
+        raise KernelError(f"{what} has the shape {got.shape}, but {want.shape} is wanted.")
+    actual, expected = got.astype(np.float64), want.astype(np.float64)
+    finite = np.isfinite(expected)
+    default_rtol, atol_share = _DEFAULT_TOLERANCES.get(got.dtype.name, (0, 0))
+    rtol = default_rtol if rtol is None else rtol
+    atol = atol_share * np.abs(expected).max(initial=0, where=finite) if atol is None else atol
+    with np.errstate(all="ignore"):
+        # Compared in their own dtypes too: float64 cannot tell large int64s apart, and float16 overflows.
+        equal = (got == (want.astype(got.dtype) if got.dtype.kind == "f" else want)) | (
+            np.isnan(actual) & np.isnan(expected)
+        )
+        errors = np.abs(actual - expected)
+        right = equal | (finite & (errors <= atol + rtol * np.abs(expected)) & bool(atol or rtol))
+    if not right.all():
+        first = tuple(map(int, np.unravel_index(np.argmin(right), right.shape)))
+        raise KernelError(
+            f"{what} is wrong in {right.size - np.count_nonzero(right)} of {right.size} values "
+            f"(rtol {rtol:.3g}, atol {atol:.3g}). At {first} it is {got[first]}, but {want[first]} is wanted."
+        )
+    return float(np.max(errors, initial=0, where=np.isfinite(errors)))

@@ -1,0 +1,123 @@
+"""A loaded operator, as callers see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from wgkernels.browser.device import Device
+from wgkernels.browser.tensor import Tensor
+from wgkernels.errors import CallError
+from wgkernels.kernel import checking
+from wgkernels.kernel.call import Call, Outputs, Settings
+from wgkernels.kernel.display import describe_package
+from wgkernels.kernel.running import owner_key, run_call
+from wgkernels.package import Package
+from wgkernels.plan import Explanation, explain
+from wgkernels.wording import listing, suggestion
+
+
+class Kernel:
+    """Made by `get_kernel`, `get_local_kernel` or `make_kernel`. A call checks, plans and queues; it never waits."""
+
+    def __init__(self, package: Package, device: Device) -> None:
+        self._package = package
+        self._runtime = device._runtime
+        self._input_names = tuple(package.inputs)
+
+    @property
+    def device(self) -> Device:
+        return self._runtime.device
+
+    @property
+    def variants(self) -> list[str]:
+        """The variant ids, in selection order."""
+        return [variant.id for variant in self._package.variants]
+
+    def __call__(self, /, *inputs: Any, **by_name: Any) -> Any:
+        """Positions follow the manifest's inputs, and None skips one. Names reach ports, attributes and arguments.
+
+        Gives the output's Tensor, or a tuple where there are several.
+        """
+        package = self._package
+        if len(inputs) > len(self._input_names):
+            raise CallError(f"{package.op_id} takes the inputs {listing(package.inputs)}, but got {len(inputs)}.")
+        named = dict(zip(self._input_names, inputs, strict=False))
+        attrs, args, outputs = {}, {}, {}
+        for name, value in by_name.items():
+            if name in package.inputs:
+                if named.get(name) is not None:
+                    raise CallError(f"{package.op_id}: {name} is given twice, by position and by name.")
+                named[name] = value
+            elif name in package.attributes:
+                attrs[name] = value
+            elif name in package.args:
+                args[name] = value
+            elif name not in package.outputs:
+                known = [*package.inputs, *package.attributes, *package.args, *package.outputs]
+                raise CallError(
+                    f"{package.op_id} has no port, attribute or argument {name!r}. {suggestion(name, known)}"
+                )
+            elif value is not None:
+                outputs[name] = value
+        call = Call(package, self._runtime, named, attrs, args, outputs or None)
+        results = tuple(run_call(self._runtime, call, None, None).values())
+        return results[0] if len(results) == 1 else results
+
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        attrs: Settings = None,
+        args: Settings = None,
+        outputs: Outputs = None,
+        variant: str | None = None,
+        tunables: Settings = None,
+    ) -> dict[str, Tensor]:
+        """`outputs` lists optional outputs by name, or maps any to a shape, a Tensor to write into, or None."""
+        call = Call(self._package, self._runtime, inputs, attrs, args, outputs)
+        return run_call(self._runtime, call, variant, tunables)
+
+    def explain(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        attrs: Settings = None,
+        args: Settings = None,
+        outputs: Outputs = None,
+        variant: str | None = None,
+        tunables: Settings = None,
+    ) -> Explanation:
+        """What `run` would do, and why. It runs nothing, and takes a `Spec` in place of any data."""
+        call = Call(self._package, self._runtime, inputs, attrs, args, outputs)
+        broken = self._runtime.broken.get(owner_key(call, tunables))
+        return explain(self._package, call.request(variant, tunables), self._runtime.info, broken)
+
+    async def check(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        want: Any,
+        attrs: Settings = None,
+        args: Settings = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+    ) -> dict[str, float]:
+        """Runs every eligible variant on poisoned buffers, and gives the largest error of each.
+
+        `want` is an array, or a dict of them by output. A variant that misses it raises a `KernelError`.
+        """
+        package, runtime = self._package, self._runtime
+        wanted = checking.wanted_outputs(package, want)
+        call = Call(package, runtime, inputs, attrs, args, {name: array.shape for name, array in wanted.items()})
+        errors = {}
+        for variant in explain(package, call.request(None, None), runtime.info).eligible:
+            got = await checking.run_on_poison(runtime, call, variant, None)
+            errors[variant] = max(
+                checking.largest_error(got[name], array, rtol, atol, f"{package.op_id} ({variant}): {name}")
+                for name, array in wanted.items()
+            )
+        return errors
+
+    def __repr__(self) -> str:
+        return describe_package(self._package)
