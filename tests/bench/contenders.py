@@ -86,13 +86,13 @@ class Contenders:
             output = device.zeros(case.output.shape, DTYPES[case.output.dtype])
             options = {"attrs": case.attrs, "variant": trial.variant, "tunables": trial.tunables}
             options["outputs"] = {case.output.name: output}
-            variant = kernel.explain(inputs, **options).variant
 
             async def work():
                 kernel.run(inputs, **options)
                 await device.synchronize()
 
             await work()
+            variant = kernel.explain(inputs, **options).variant
 
         async def chain(count):
             latest, *others = inputs.values()
