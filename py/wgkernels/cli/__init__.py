@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else argv)
     try:
         status: int = options.execute(options)
-    except KernelError as error:
+    except (KernelError, TimeoutError) as error:
         print(f"wgkernels: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -108,11 +108,9 @@ class PyodidePage:
     def _open(self, cleanup: ExitStack) -> None:
         playwright = self._runner.run(chromium.start_playwright())
         cleanup.callback(lambda: self._runner.run(playwright.stop()))  # This closes the browser too.
-        browser = self._runner.run(chromium.launch(playwright))
-        self._page = self._wait(browser.new_page(), _BOOT_SECONDS)
+        self._page = self._wait(chromium.open_page(playwright, f"{self.url}/web/runner/index.html"), _BOOT_SECONDS)
         crash = PageCrashedError("The page crashed. It may have run out of memory.")
         self._page.on("crash", lambda _: self._abort(crash))
-        self._wait(self._page.goto(f"{self.url}/web/runner/index.html"), _BOOT_SECONDS)
 
     def _request(self, action: str, arguments: object, timeout: float | None) -> Any:
         sent = self._page.evaluate("([action, args]) => request(action, args)", [action, arguments])
