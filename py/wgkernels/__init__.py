@@ -4,6 +4,9 @@
 >>> y = await gemm(a, b, bias, activation="Relu").numpy()
 """
 
+import importlib
+from types import ModuleType
+
 from wgkernels.browser.device import Device
 from wgkernels.browser.opening import adopt_device, get_device, request_device
 from wgkernels.browser.tensor import Tensor
@@ -29,3 +32,10 @@ __all__ = [
     "make_kernel",
     "request_device",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`wgkernels.fft` is imported on first use, which keeps it out of the time to a first result."""
+    if name == "fft":
+        return importlib.import_module("wgkernels.fft")
+    raise AttributeError(f"module 'wgkernels' has no attribute {name!r}")
