@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -42,6 +43,7 @@ def is_literal(value: object) -> bool:
 
 def as_array(value: Any, what: str, dtypes: Sequence[str] | None = None) -> Array:
     """`value` as an array, without a copy where it is one. A literal takes the first of `dtypes` that holds it."""
+    value = _from_javascript(value)
     array = to_numpy(value, what)
     if is_literal(value):
         return _cast_literal(array, what, dtypes or _DEFAULTS_BY_KIND.get(array.dtype.kind, ("int64",)))
@@ -49,21 +51,29 @@ def as_array(value: Any, what: str, dtypes: Sequence[str] | None = None) -> Arra
     return array
 
 
+def _from_javascript(value: Any) -> Any:
+    """A typed array becomes a memoryview, and an `Array` a list."""
+    return value.to_py() if hasattr(value, "to_py") else value
+
+
 def to_numpy(value: Any, what: str) -> Array:
     """`value` as an array of numbers, of whatever dtype."""
     if type(value) is not np.ndarray:
-        if isinstance(value, np.ndarray) and hasattr(value, "filled"):
-            raise CallError(f"{what} is a masked array, and the GPU would ignore its mask. Pass array.filled(value).")
-        if hasattr(value, "__await__"):
-            raise CallError(f"{what} is a result that has not arrived yet. Put `await` before it.")
+        for kind in set(map(type, value)) if isinstance(value, list | tuple) else [type(value)]:
+            if issubclass(kind, np.ndarray) and hasattr(kind, "filled"):
+                raise CallError(
+                    f"{what} is a masked array, and the GPU would ignore its mask. Pass array.filled(value)."
+                )
+            if hasattr(kind, "__await__"):
+                raise CallError(f"{what} is a result that has not arrived yet. Put `await` before it.")
     try:
-        array = np.asarray(value.to_py() if hasattr(value, "to_py") else value)
+        array = np.asarray(_from_javascript(value))
     except CallError as error:
         raise CallError(f"{what}: {error}") from None
     except ValueError as error:
         raise CallError(f"{what} is not an array. Are its rows all of one length? NumPy says: {error}") from None
     if array.dtype.kind not in "biufc":
-        raise CallError(f"{what} must be a Tensor, an array, a number or a list of numbers, not {value!r:.80}.")
+        raise CallError(f"{what} must be a Tensor, an array, a number or a list of numbers, not {reprlib.repr(value)}.")
     return array
 
 
@@ -83,8 +93,8 @@ def narrow(array: Array, form: str, narrowing: str | None, what: str) -> Array:
     """int64 values brought into the range of `form`, by a port's rule."""
     bounds = np.iinfo(form)
     if narrowing == "saturating":
-        return np.clip(array, bounds.min, bounds.max)
-    outside = array[(array < bounds.min) | (array > bounds.max)]
-    if outside.size:
-        raise CallError(f"{what} holds {outside.flat[0]}, which is outside the range of {form}.")
+        return np.clip(array, bounds.min, bounds.max, order="C")
+    for extreme in (int(array.min(initial=0)), int(array.max(initial=0))):
+        if not bounds.min <= extreme <= bounds.max:
+            raise CallError(f"{what} holds {extreme}, which is outside the range of {form}.")
     return array

@@ -46,8 +46,8 @@ async def open_gpu_device(without: Collection[str], default_limits: bool) -> JsO
 
 def _features_left(offered: set[str], without: Collection[str]) -> list[str]:
     for name in set(without) - offered:
-        if meant := sorted(feature for feature in offered if str(name).replace("_", "-") in feature):
-            raise CallError(f"There is no feature {name!r}. Did you mean {meant[0]!r}?")
+        if meant := [feature for feature in offered if str(name).replace("_", "-") in feature]:
+            raise CallError(f"There is no feature {name!r}. Did you mean {min(meant, key=len)!r}?")
     return sorted(offered.difference(without, _IMPLY_SUBGROUPS if "subgroups" in without else ()))
 
 

@@ -13,6 +13,9 @@ from wgkernels.browser.storage import Storage
 if TYPE_CHECKING:
     from wgkernels.browser.program import Program
 
+# A dispatch weighs 1, plus 1 for each MiB that it binds. Bounded submits keep clear of the GPU's watchdog.
+MAX_BATCH_LOAD = 1024
+
 
 class Read(NamedTuple):
     """A copy of a storage, on its way to the host."""
@@ -64,7 +67,7 @@ class Batch:
         return origin
 
     def settle_checks(self, verdicts: list[str | None]) -> str | None:
-        """Gives the first failure."""
-        for check, verdict in zip(self.checks, verdicts, strict=False):
+        """Gives the first failure. The last verdict is the submit's; any extra are left from an interrupted one."""
+        for check, verdict in zip(self.checks, verdicts[-len(self.checks) - 1 : -1], strict=True):
             check.settle(verdict and f"{check.subject}: {verdict.strip()}")
         return next((check.error for check in self.checks if check.error), None)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import weakref
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from wgkernels.arrays import as_array
@@ -36,7 +38,8 @@ class Device:
         self._gpu_device = gpu_device
         self._adopted = adopted
         self._runtime = Runtime(self, gpu_device, info)
-        asyncio.ensure_future(gpu_device.lost).add_done_callback(self._on_loss)
+        # Weakly, or the promise would keep a dropped device alive for ever.
+        asyncio.ensure_future(gpu_device.lost).add_done_callback(partial(_on_loss, weakref.ref(self._runtime)))
 
     @property
     def info(self) -> DeviceInfo:
@@ -61,7 +64,7 @@ class Device:
             data = as_array(array, "the array")
             spec, form, _ = self._layout(data.shape, data.dtype)
             tensor = Tensor(runtime, transfer.upload(runtime.queue, data, form), spec, form)
-            runtime.end_call([])
+            runtime.end_call()
         if constant:
             storage_of(tensor, runtime, "the tensor").constant = object()
         return tensor
@@ -69,7 +72,7 @@ class Device:
     def zeros(self, shape: int | Iterable[int], dtype: Any = "float32") -> Tensor:
         runtime, (spec, form, nbytes) = self._runtime, self._layout(shape, dtype)
         storage = runtime.fill(runtime.allocate(nbytes), 0)
-        runtime.end_call([])
+        runtime.end_call()
         return Tensor(runtime, storage, spec, form)
 
     def wrap(self, gpu_buffer: JsObject, shape: int | Iterable[int], dtype: Any) -> Tensor:
@@ -79,6 +82,8 @@ class Device:
             raise CallError(f"wrap takes a GPUBuffer, not {gpu_buffer!r:.80}.")
         if not gpu_buffer.usage & STORAGE:
             raise CallError("The buffer must have been created with GPUBufferUsage.STORAGE.")
+        if gpu_buffer.mapState != "unmapped":
+            raise CallError("The buffer is mapped, so the GPU cannot use it. Call its unmap() first.")
         if gpu_buffer.size < nbytes:
             raise CallError(f"{spec} takes {byte_size(nbytes)}, but the buffer has {byte_size(gpu_buffer.size)}.")
         if nbytes == 0:
@@ -111,5 +116,7 @@ class Device:
         form = plain_form(spec.dtype)
         return spec, form, checked_bytes(spec, form, self.info, "the tensor")
 
-    def _on_loss(self, loss: asyncio.Future[JsObject]) -> None:
-        self._runtime.queue.shut_down(lost_message(f"{loss.result().reason}: {loss.result().message}"))
+
+def _on_loss(reference: weakref.ref[Runtime], loss: asyncio.Future[JsObject]) -> None:
+    if runtime := reference():
+        runtime.queue.shut_down(lost_message(f"{loss.result().reason}: {loss.result().message}"))

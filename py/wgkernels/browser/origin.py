@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+INTERRUPTED = "Python was interrupted while it sent this work to the GPU. Run it again."
+
 
 class Origin:
     """One piece of GPU work that values came from: a submit's dispatches, an upload, or an allocation.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from wgkernels.browser.batch import MAX_BATCH_LOAD
 from wgkernels.browser.origin import Origin
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import FOR_UNIFORMS
@@ -50,10 +51,11 @@ class Compiler:
         buffers = [buffer for step in passes for buffer in step.buffers]
         positions = {slot: index for index, slot in enumerate(sorted({buffer.slot for buffer in buffers}))}
         uniforms, offsets = self._upload_uniforms(passes)
+        loads = [1 + sum(buffer.nbytes for buffer in step.buffers) / 2**20 for step in passes]
         steps = [
             {
                 **dict(zip("xyz", step.dispatch, strict=True)),
-                "submitAfter": step.submit_after,
+                "submitAfter": step.submit_after or is_full,
                 "bindings": [
                     [None, offsets[bound], len(bound)]
                     if isinstance(bound, bytes)
@@ -61,7 +63,7 @@ class Compiler:
                     for bound in step.bindings
                 ],
             }
-            for step in passes
+            for step, is_full in zip(passes, _ends_of_submits(loads), strict=True)
         ]
         pipelines = tuple(self._pipeline(step, label) for step in passes)
         handles = to_js([pipeline.handle for pipeline in pipelines])
@@ -71,7 +73,7 @@ class Compiler:
             pass_names=tuple(step.name for step in passes),
             slots=tuple(positions),
             written=tuple({positions[buffer.slot] for buffer in buffers if buffer.writable}),
-            load=len(passes) + (sum(buffer.nbytes for buffer in buffers) >> 20),
+            load=int(sum(loads)),
             pipelines=pipelines,
             uniforms=uniforms,
         )
@@ -101,3 +103,13 @@ class Compiler:
             "Uniforms could not be uploaded", lambda: self._queue.bridge.write(uniforms.gpu, 0, content)
         )
         return uniforms, offsets
+
+
+def _ends_of_submits(loads: list[float]) -> Iterator[bool]:
+    """One call can be too much for one submit. Says of each pass whether a new submit should follow it."""
+    total = 0.0
+    for count, load in enumerate(loads, start=1):
+        total += load
+        yield total >= MAX_BATCH_LOAD and count < len(loads)
+        if total >= MAX_BATCH_LOAD:
+            total = 0

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from wgkernels.browser.batch import Batch, Read
-from wgkernels.browser.origin import Origin
+from wgkernels.browser.batch import MAX_BATCH_LOAD, Batch, Read
+from wgkernels.browser.origin import INTERRUPTED, Origin
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.browser.pool import FOR_READBACK, Kind, Pool
 from wgkernels.browser.storage import Storage
@@ -18,9 +18,6 @@ from wgkernels.wording import byte_size
 
 if TYPE_CHECKING:
     from wgkernels.browser.program import Program
-
-# A dispatch weighs 1, plus 1 for each MiB that it binds. Bounded batches keep clear of the GPU's watchdog.
-MAX_BATCH_LOAD = 1024
 
 
 class Queue:
@@ -37,6 +34,8 @@ class Queue:
         self._last_cause: str | None = None
         self.bridge = script("bridge.js").new(gpu_device)
         self.pool = Pool(self._create_buffer, self.request_flush, largest_buffer)
+        self.urgent = False
+        """The open batch must be submitted before the current call returns."""
         self.fault: str | None = None
         """Why the device can do nothing more."""
         self.unreported: str | None = None
@@ -70,9 +69,15 @@ class Queue:
         if origin.error is None:
             batch.programs.append(program)
             batch.commands += [program.handle, *[storage.gpu for storage in storages]]
-            batch.load += program.load
+            self.add_load(program.load)
         for index in program.written:
             storages[index].origin = origin
+
+    def add_load(self, load: int) -> None:
+        batch = self._open or self.batch()
+        batch.load += load
+        if batch.load >= MAX_BATCH_LOAD:
+            self.urgent = True
 
     def read(
         self,
@@ -99,23 +104,32 @@ class Queue:
         self._flush_requested = False
         self.flush()
 
-    def flush_if_full(self) -> None:
-        if self.pool.overfull or (self._open is not None and self._open.load >= MAX_BATCH_LOAD):
-            self.flush()
-
     def flush(self) -> None:
-        batch, self._open = self._open, None
+        batch, self._open, self.urgent = self._open, None, False
         if batch is not None:
-            batch.timing = self.timing if batch.programs else None
-            maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
-            report = self.bridge.submit(self._to_js(batch.commands), self._to_js(maps), batch.timing is not None)
-            batch.commands.clear()
-            if batch.timing is None:
-                batch.programs.clear()
-            batch.report = asyncio.ensure_future(report)
-            batch.report.add_done_callback(self._settle_finished)
             self._in_flight.append(batch)
+            try:
+                batch.report = asyncio.ensure_future(self._submit(batch))
+            finally:
+                # A notebook's stop button is likeliest to strike here, and the batch must not stay pending for ever.
+                batch.report = batch.report or self._report_of_interruption(batch)
+                batch.report.add_done_callback(self._settle_finished)
         self.pool.after_submit()
+
+    def _submit(self, batch: Batch) -> JsObject:
+        batch.timing = self.timing if batch.programs else None
+        maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
+        report = self.bridge.submit(self._to_js(batch.commands), self._to_js(maps), batch.timing is not None)
+        batch.commands.clear()
+        if batch.timing is None:
+            batch.programs.clear()
+        return report
+
+    def _report_of_interruption(self, batch: Batch) -> asyncio.Future[str]:
+        verdicts, maps = [INTERRUPTED] * (len(batch.checks) + 1), [INTERRUPTED] * len(batch.reads)
+        report = self._loop.create_future()
+        report.set_result(json.dumps({"verdicts": verdicts, "maps": maps, "nanoseconds": [], "loss": None}))
+        return report
 
     def shut_down(self, fault: str) -> None:
         if self.fault is None:
@@ -141,7 +155,7 @@ class Queue:
         if verdicts[-1]:
             # A batch made before an earlier failure came to light has likely used the same bad buffer or shader.
             earlier_cause = self._last_cause if batch.failures_before < self._failures else None
-            voided = first_cause or earlier_cause or f"The GPU refused a batch of calls: {verdicts[-1].strip()}"
+            voided = first_cause or earlier_cause or f"A batch of calls failed: {verdicts[-1].strip()}"
         if cause := first_cause or voided:
             self._failures += 1
             self._last_cause = cause

@@ -27,6 +27,9 @@ MAX_CHORES = 256
 MAX_KEPT_BYTES = 512 << 20
 MAX_BROKEN_PACKAGES = 256
 
+# However small, a kept result counts this much, which also bounds how many are kept.
+_LEAST_KEPT_BYTES = 128 << 10
+
 # NaN as one float32 and as two float16s, and a far-fetched integer.
 POISON = 0x7FC17FC1
 
@@ -40,11 +43,11 @@ class Runtime:
         self.pool = self.queue.pool
         self.compiler = Compiler(self.queue)
         self.launches: LruCache[Launch] = LruCache(MAX_LAUNCHES)
-        self.kept: LruCache[dict[int, Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
-        """The results of passes that run once."""
+        self.kept: LruCache[list[Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
+        """The results of `done_once`."""
         self.broken: LruCache[dict[str, str]] = LruCache(MAX_BROKEN_PACKAGES)
         """For each `Launch.owner`, the variants that failed to compile, with the cause."""
-        self.warned: set[Hashable] = set()
+        self.warned: LruCache[bool] = LruCache(MAX_LAUNCHES)
         self.recording: Recording | None = None
         self.poison = False
         """Fills each buffer before use, to expose a kernel that reads or leaves what it did not write."""
@@ -61,14 +64,28 @@ class Runtime:
     def dispatch(self, program: Program, storages: list[Storage]) -> None:
         if self.recording is not None:
             self.recording.add(program, storages)
+        if self.shares_buffers and any(storage.buffer.shared for storage in storages):
+            self.queue.urgent = True  # The page may change or read such a buffer at any moment.
         self.queue.dispatch(program, storages)
 
-    def end_call(self, storages: list[Storage]) -> None:
-        """The page may change or read a buffer that it shares at any moment, so work on one is not held back."""
-        if self.shares_buffers and any(storage.buffer.shared for storage in storages):
+    def end_call(self) -> None:
+        """Submits what is queued, if it should not wait for the event loop."""
+        if self.queue.urgent or self.pool.overfull:
             self.queue.flush()
-        else:
-            self.queue.flush_if_full()
+
+    def done_once(self, key: Hashable, work: Callable[[], list[Storage]]) -> list[Storage]:
+        """The results of work on what never changes. A capture does not record it, since a replay need not redo it."""
+        results = None if self.poison else self.kept.get(key)
+        if results is not None:
+            return results
+        recording, self.recording = self.recording, None
+        try:
+            results = work()
+        finally:
+            self.recording = recording
+        for storage in results:
+            storage.constant = object()
+        return self.kept.put(key, results, max(sum(storage.nbytes for storage in results), _LEAST_KEPT_BYTES))
 
     def chore(self, storages: list[Storage], plan: Callable[..., PlannedPass], *arguments: Hashable) -> None:
         program = self._chores.get((plan, arguments))
@@ -85,7 +102,7 @@ class Runtime:
 
     def copy(self, source: Storage, target: Storage | None = None) -> Storage:
         target = target or self.allocate(source.nbytes)
-        target.origin = target.buffer.origin  # All of it is replaced, so a failure that it held is gone.
+        target.forget_contents()
         self.chore([source, target], chores.copy, source.nbytes)
         return target
 

@@ -23,6 +23,10 @@ class Storage:
         """A page's buffer may have been wrapped twice."""
         return self is other or (self.buffer.shared and other.buffer.shared and self.gpu == other.gpu)
 
+    def forget_contents(self) -> None:
+        """All of it is about to be replaced, and with it any failure that it holds."""
+        self.origin = self.buffer.origin
+
     def __del__(self) -> None:
         if self.lender is not None:
             self.lender.give_back(self.buffer)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Coroutine, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -16,7 +17,7 @@ from wgkernels.browser.pool import COPY_SRC
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.dtypes import form_bytes, plain_form
-from wgkernels.errors import CallError
+from wgkernels.errors import CallError, DeviceError
 from wgkernels.plan import Spec, chores
 from wgkernels.plan.device_info import checked_bytes
 from wgkernels.plan.spec import as_shape
@@ -55,6 +56,8 @@ class Tensor(NotOnHost):
         storage = storage_of(self, self._runtime, "the tensor")
         if storage.constant:
             raise CallError("A constant tensor's buffer cannot be shared, since JavaScript could change it.")
+        if error := self._runtime.queue.fault or storage.origin.error:
+            raise DeviceError(error)
         storage.buffer.shared = self._runtime.shares_buffers = True
         self._runtime.queue.flush()
         return storage.gpu
@@ -83,14 +86,14 @@ class Tensor(NotOnHost):
             raise CallError(f"Cannot write {spec.size} elements at {start!r} into {self._spec}: they do not fit.")
         source = stored_as(data, self._form, "checked", runtime, "the data")
         if source.overlaps(target):
-            return
+            source = runtime.copy(source)
         if spec.size == self._spec.size:
             runtime.copy(source, target)
         elif spec.size:
             width = form_bytes(self._form)
             sizes = (source.nbytes, target.nbytes, int(start) * width, spec.size * width)
             runtime.chore([source, target], chores.splice, *sizes)
-        runtime.end_call([source, target])
+        runtime.end_call()
 
     def reshape(self, *shape: int | Iterable[int]) -> Tensor:
         """The same memory under another shape, in which one dimension may be -1."""
@@ -127,7 +130,7 @@ class Tensor(NotOnHost):
     def __copy__(self) -> Tensor:
         source = storage_of(self, self._runtime, "the tensor")
         duplicate = self._runtime.copy(source)
-        self._runtime.end_call([source])
+        self._runtime.end_call()
         return Tensor(self._runtime, duplicate, self._spec, self._form)
 
     def __deepcopy__(self, _memo: object) -> Tensor:
@@ -154,12 +157,14 @@ def storage_of(tensor: Tensor, runtime: Runtime, what: str, *, to_write: bool = 
 def stored_as(data: Tensor | Array, form: str, narrowing: str | None, runtime: Runtime, what: str) -> Storage:
     """The data on the GPU in the given form, uploaded or converted if need be."""
     if not isinstance(data, Tensor):
-        is_narrowed = data.dtype.itemsize > form_bytes(form)
-        return transfer.upload(runtime.queue, narrow(data, form, narrowing, what) if is_narrowed else data, form)
+        if data.dtype.itemsize > form_bytes(form):
+            data = narrow(data, form, narrowing, what)
+        return transfer.upload(runtime.queue, data, form)
     storage = storage_of(data, runtime, what)
     if data._form == form:
         return storage
     overflow = None if narrowing == "saturating" else f"{what} holds a value outside the range of {form}."
-    converted = runtime.convert(storage, data._spec.size, (data._form, form), overflow)
-    converted.constant = storage.constant and (storage.constant, form, narrowing)
-    return converted
+    convert = partial(runtime.convert, storage, data._spec.size, (data._form, form), overflow)
+    if storage.constant:
+        return runtime.done_once((storage.constant, data._form, form, narrowing), lambda: [convert()])[0]
+    return convert()

@@ -29,7 +29,7 @@ def upload(queue: Queue, array: Array, form: str) -> Storage:
             piece = np.concatenate([piece, np.zeros(-piece.size % 4, np.uint8)])
         write = partial(queue.bridge.write, storage.gpu, start * form_bytes(form), piece.data)
         _, storage.origin = queue.checked("An array could not be uploaded", write, storage.origin)
-    queue.batch().load += 1 + (nbytes >> 20)
+    queue.add_load(1 + (nbytes >> 20))
     return storage
 
 

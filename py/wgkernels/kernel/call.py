@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
-from wgkernels.arrays import as_array, dtype_name, is_literal, to_numpy
+from wgkernels.arrays import Array, as_array, dtype_name, is_literal, to_numpy
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.tensor import Tensor, storage_of
 from wgkernels.errors import CallError
 from wgkernels.package import Package
 from wgkernels.plan import Request, Spec
-from wgkernels.plan.settings import require_known
+from wgkernels.plan.settings import MAX_SETTING_ITEMS, require_known
 from wgkernels.plan.spec import Shape, as_shape
 
 Settings = Mapping[str, Any] | None
-Outputs = Mapping[str, Any] | Iterable[str] | None
+Outputs = Mapping[str, Any] | Collection[str] | None
 
 _SCALARS = frozenset({int, float, str, bool, type(None)})
 
@@ -25,7 +25,7 @@ _SCALARS = frozenset({int, float, str, bool, type(None)})
 class Call:
     """This runs for every call, so it does no more than finding the cached plan takes. Planning checks the rest."""
 
-    __slots__ = ("aliases", "args", "attrs", "constants", "data", "outputs", "package", "specs", "targets")
+    __slots__ = ("aliases", "args", "attrs", "constants", "data", "in_place", "outputs", "package", "specs", "targets")
 
     def __init__(
         self,
@@ -61,16 +61,17 @@ class Call:
                 on_host[name] = value
         if on_host:
             self._add_host_values(on_host)
-        if outputs is not None or not package.outputs.keys().isdisjoint(self.data):
+        self.in_place = not package.outputs.keys().isdisjoint(self.data)
+        if outputs is not None or self.in_place:
             self._add_outputs(outputs, runtime)
 
     def key(self) -> Hashable:
         """Everything about the call that its plan depends on."""
         return (
             tuple(self.specs.items()),
-            frozen(self.attrs),
-            frozen(self.args),
-            tuple(self.outputs.items()),
+            frozen(self.attrs) if self.attrs else (),
+            frozen(self.args) if self.args else (),
+            tuple(self.outputs.items()) if self.outputs else (),
             self.aliases,
             self.constants,
         )
@@ -87,16 +88,18 @@ class Call:
             value, what = values[name], f"{package.op_id}: {name}"
             if isinstance(value, Spec):
                 self.specs[name] = value
-            elif name in package.attributes:
-                self._add_attribute(name, to_numpy(value, what).tolist())
+            elif name in package.attributes and package.inputs[name].optional:
+                self._add_attribute(name, to_numpy(value, what))
             else:
                 array = self.data[name] = as_array(value, what, self._dtypes_for(name))
                 self.specs[name] = Spec.trusted(array.shape, dtype_name(array.dtype, what))
 
-    def _add_attribute(self, name: str, value: Any) -> None:
+    def _add_attribute(self, name: str, value: Array) -> None:
         if self.attrs.get(name) is not None:
             raise CallError(f"{self.package.op_id}: {name} is given twice, as an input and as an attribute.")
-        self.attrs = {**self.attrs, name: value}
+        # ONNX writes some scalars, such as TopK's K, as tensors of one element.
+        is_scalar = value.size == 1 and isinstance(self.package.attributes[name].default, int | float)
+        self.attrs = {**self.attrs, name: value.item() if is_scalar else value}
 
     def _dtypes_for(self, name: str) -> tuple[str, ...] | None:
         ports = self.package.inputs
@@ -109,7 +112,7 @@ class Call:
     def _add_outputs(self, outputs: Outputs, runtime: Runtime) -> None:
         op_id = self.package.op_id
         if not isinstance(outputs, Mapping):
-            outputs = dict.fromkeys([outputs] if isinstance(outputs, str) else outputs or ())
+            outputs = dict.fromkeys(_output_names(outputs, op_id))
         for name, given in outputs.items():
             if isinstance(given, Tensor):
                 self.targets[name], self.outputs[name] = given, given._spec
@@ -151,14 +154,31 @@ def _named(values: Any, what: str) -> Mapping[str, Any]:
     raise CallError(f"{what} must be a dict from names to values, not a {type(values).__name__}.")
 
 
-def frozen(value: Any) -> Hashable:
-    """A setting as a key. One of no known kind gets a key that matches nothing, so that planning refuses it."""
-    if type(value) is dict:
-        return tuple([(name, item if type(item) in _SCALARS else frozen(item)) for name, item in value.items()])
-    if isinstance(value, list | tuple | range):
-        return tuple([item if type(item) in _SCALARS else frozen(item) for item in value])
-    if isinstance(value, np.ndarray | np.generic):
-        return frozen(value.tolist())
-    if isinstance(value, Mapping):
-        return frozen(dict(value))
-    return value if value is None or isinstance(value, int | float | str | bytes) else object()
+def _output_names(outputs: Any, op_id: str) -> list[str]:
+    names = [] if outputs is None else [outputs] if isinstance(outputs, str) else outputs
+    if isinstance(names, Collection) and all(isinstance(name, str) for name in names):
+        return list(names)
+    raise CallError(f"{op_id}: outputs must be a list of names, or a dict from names to shapes or Tensors.")
+
+
+def frozen(settings: Any) -> Hashable:
+    """Settings as a key. What planning would refuse gets a key that matches nothing, so that planning sees it."""
+    if type(settings) is not dict and not isinstance(settings, Mapping):
+        return object()
+    return tuple(
+        [(name, value if type(value) in _SCALARS else _frozen_value(value)) for name, value in settings.items()]
+    )
+
+
+def _frozen_value(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray | np.generic) and value.size <= MAX_SETTING_ITEMS:
+        value = value.tolist()
+    if isinstance(value, list | tuple | range) and not value[MAX_SETTING_ITEMS:]:
+        return tuple([item if type(item) in _SCALARS else _frozen_scalar(item) for item in value])
+    return _frozen_scalar(value)
+
+
+def _frozen_scalar(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = value.item()
+    return value if isinstance(value, int | float | str | bytes) else object()

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import Array, to_numpy
-from wgkernels.browser.runtime import Runtime
-from wgkernels.browser.tensor import Tensor
+from wgkernels.browser.runtime import POISON, Runtime
+from wgkernels.browser.tensor import Tensor, storage_of
 from wgkernels.errors import CallError, KernelError
 from wgkernels.kernel.call import Call, Settings
 from wgkernels.kernel.running import run_call
 from wgkernels.package import Package
+from wgkernels.plan import Spec
 
 # By dtype: the default rtol, and the default atol as a share of the largest wanted value. Other dtypes are exact.
 _DEFAULT_TOLERANCES = {"float32": (1e-4, 1e-5), "float16": (2e-3, 1e-3)}
@@ -43,8 +44,21 @@ async def run_on_poison(runtime: Runtime, call: Call, variant: str | None, tunab
         results: dict[str, Tensor] = run_call(runtime, trial, variant, tunables)
     finally:
         runtime.poison = was_poisoning
-    reads = {name: tensor.numpy() for name, tensor in results.items()}
+    reads = {name: _as_stored(tensor).numpy() for name, tensor in results.items()}
     return {name: await read for name, read in reads.items()}
+
+
+def _as_stored(tensor: Tensor) -> Tensor:
+    """A narrow integer's whole word, as the next kernel would read it. As a bool, poison would pass for True."""
+    storage = storage_of(tensor, tensor._runtime, "the output")
+    return Tensor(tensor._runtime, storage, Spec.trusted(tensor.shape, tensor._form), tensor._form)
+
+
+def _is_poison(got: Array) -> Array:
+    """Only for floats, where poison is a NaN and would match any other."""
+    if got.dtype.kind != "f":
+        return np.zeros(got.shape, bool)
+    return np.asarray(got.view(f"u{got.itemsize}") == POISON >> (32 - 8 * got.itemsize))
 
 
 def largest_error(got: Array, want: Array, rtol: float | None, atol: float | None, what: str) -> float:
@@ -63,10 +77,14 @@ def largest_error(got: Array, want: Array, rtol: float | None, atol: float | Non
         )
         errors = np.abs(actual - expected)
         right = equal | (finite & (errors <= atol + rtol * np.abs(expected)) & bool(atol or rtol))
+    poisoned = _is_poison(got)
+    right &= ~poisoned
     if not right.all():
         first = tuple(map(int, np.unravel_index(np.argmin(right), right.shape)))
+        unwritten = poisoned[first] or got[first].item() == POISON
+        found = "unwritten, or computed from what is" if unwritten else got[first]
         raise KernelError(
             f"{what} is wrong in {right.size - np.count_nonzero(right)} of {right.size} values "
-            f"(rtol {rtol:.3g}, atol {atol:.3g}). At {first} it is {got[first]}, but {want[first]} is wanted."
+            f"(rtol {rtol:.3g}, atol {atol:.3g}). At {first} it is {found}, but {want[first]} is wanted."
         )
     return float(np.max(errors, initial=0, where=np.isfinite(errors)))

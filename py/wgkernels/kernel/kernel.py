@@ -75,6 +75,8 @@ class Kernel:
         tunables: Settings = None,
     ) -> dict[str, Tensor]:
         """`outputs` lists optional outputs by name, or maps any to a shape, a Tensor to write into, or None."""
+        if variant is not None and not isinstance(variant, str):
+            raise CallError(f"variant must be one of the ids {listing(self.variants, 'or')}, not {variant!r:.80}.")
         call = Call(self._package, self._runtime, inputs, attrs, args, outputs)
         return run_call(self._runtime, call, variant, tunables)
 

@@ -10,39 +10,38 @@ from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, stored_as
 from wgkernels.errors import CallError
-from wgkernels.jinja import step_budget
 from wgkernels.kernel.call import Call, Settings, frozen
-from wgkernels.plan.planner import Planner
+from wgkernels.plan import Plan, make_plan
 
 _CALLERS_FRAME = 4
+# A launch weighs 1 in the cache, and 1 more for this many passes.
+_PASSES_PER_WEIGHT = 64
 
 
 def run_call(runtime: Runtime, call: Call, variant: str | None, tunables: Settings) -> dict[str, Tensor]:
-    owner = owner_key(call, tunables)
-    key = (owner, variant, call.key())
-    launch = runtime.launches.get(key) or runtime.launches.put(key, _new_launch(runtime, call, variant, tunables))
+    key = (call.key(), variant, owner_key(call, tunables))
+    launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, key)
+    plan = launch.plan
 
-    inputs: dict[str, Storage] = {}
-    for name, _, form, _, _ in launch.plan.inputs:
+    storages: dict[int, Storage] = {}
+    for slot, (name, _, form, _, _) in enumerate(plan.inputs):
         data = call.data.get(name)
-        if isinstance(data, Tensor) and data._form == form and data._storage is not None:
-            inputs[name] = data._storage
-        elif data is None:
-            raise CallError(f"{call.package.op_id}: {name} is a Spec, which has no data. Only explain takes one.")
+        if type(data) is Tensor and data._form == form and data._storage is not None:
+            storages[slot] = data._storage
         else:
-            what = f"{call.package.op_id}: {name}"
-            inputs[name] = stored_as(data, form, call.package.inputs[name].narrowing, runtime, what)
+            storages[slot] = _upload_or_convert(runtime, call, name, form)
+    if call.targets or call.in_place:
+        _place_outputs(call, plan, storages)
+    launch.run(storages)
 
-    operands, sources = launch.plan.outputs, list(inputs.values())
-    targets = [inputs.get(name) or _storage_to_write(call, name, form) for name, _, form, _, _ in operands]
-    storages = launch.run(sources, targets)
     results = {}
-    for (name, spec, form, _, _), storage in zip(operands, storages, strict=True):
-        target = call.targets.get(name)
-        results[name] = Tensor(runtime, storage, spec, form) if target is None else target
-        if target is not None and target._storage is not storage:
-            target.write(Tensor(runtime, storage, spec, form))
-    runtime.end_call(sources + storages)
+    for slot, (name, spec, form, _, _) in enumerate(plan.outputs, len(plan.inputs)):
+        results[name] = Tensor(runtime, storages[slot], spec, form)
+    for name, target in call.targets.items():
+        if target._storage is not results[name]._storage:
+            target.write(results[name])
+        results[name] = target
+    runtime.end_call()
     return results
 
 
@@ -51,25 +50,37 @@ def owner_key(call: Call, tunables: Settings) -> Hashable:
     return (call.package.digest, frozen(tunables)) if tunables else call.package.digest
 
 
-def _storage_to_write(call: Call, name: str, form: str) -> Storage | None:
-    """None where the output needs storage of its own, to be converted afterwards if the caller gave a tensor."""
-    target = call.targets.get(name)
-    if target is None or target._form != form or target._storage is None:
-        return None
-    if all(output != name for _, output in call.aliases):
-        target._storage.origin = target._storage.buffer.origin  # It is replaced, and a failure that it held with it.
-    return target._storage
+def _upload_or_convert(runtime: Runtime, call: Call, name: str, form: str) -> Storage:
+    what = f"{call.package.op_id}: {name}"
+    if name not in call.data:
+        raise CallError(f"{what} is a Spec, which has no data. Only explain takes one.")
+    return stored_as(call.data[name], form, call.package.inputs[name].narrowing, runtime, what)
 
 
-def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Settings) -> Launch:
+def _place_outputs(call: Call, plan: Plan, storages: dict[int, Storage]) -> None:
+    """Adds the outputs that exist already. One whose tensor is in another form is left out, to be converted later."""
+    input_slots = {operand.name: slot for slot, operand in enumerate(plan.inputs)}
+    sources = {output: source for source, output in call.aliases}
+    for slot, output in enumerate(plan.outputs, len(plan.inputs)):
+        source, target = input_slots.get(sources.get(output.name, output.name)), call.targets.get(output.name)
+        if source is not None and (plan.inputs[source].form, plan.inputs[source].nbytes) == (
+            output.form,
+            output.nbytes,
+        ):
+            storages[slot] = storages[source]
+        elif source is None and target is not None and target._storage is not None and target._form == output.form:
+            storages[slot] = target._storage
+            target._storage.forget_contents()
+
+
+def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Settings, key: Hashable) -> Launch:
     package, owner = call.package, owner_key(call, tunables)
     broken = runtime.broken.get(owner) or {}
-    with step_budget():
-        planner = Planner(package, call.request(variant, tunables), runtime.info, broken)
-        plan = planner.plan()
-    for skipped in planner.selection.skipped:
-        if (owner, skipped) not in runtime.warned:
-            runtime.warned.add((owner, skipped))
+    plan = make_plan(package, call.request(variant, tunables), runtime.info, broken)
+    for skipped in plan.skipped:
+        if not runtime.warned.get((owner, skipped)):
+            runtime.warned.put((owner, skipped), True)
             message = f"{package.op_id} runs {plan.variant}, because {skipped} is broken here. {broken[skipped]}"
             warnings.warn(message, RuntimeWarning, stacklevel=_CALLERS_FRAME)
-    return Launch(runtime, plan, f"{package.op_id} ({plan.variant})", owner)
+    launch = Launch(runtime, plan, f"{package.op_id} ({plan.variant})", owner)
+    return runtime.launches.put(key, launch, 1 + len(plan.passes) // _PASSES_PER_WEIGHT)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from wgkernels.errors import PackageError
 from wgkernels.jinja import Expression, JinjaError, LimitError, Value, normalize
+from wgkernels.jinja.limits import STEPS_PER_CALL, spend, within_limits
 from wgkernels.package.document import Node
 
 # Variants repeat each other's clauses, and a shared expression is parsed only once.
@@ -41,6 +42,7 @@ class Formula:
                 return self.expression.evaluate(scope)
             except JinjaError as error:
                 raise self._fault(error) from None
+        within_limits(spend, STEPS_PER_CALL)
         source = self.node.value
         if isinstance(source, list):
             return [part.evaluate(scope) for part in self.parts]

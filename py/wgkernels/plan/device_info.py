@@ -81,6 +81,8 @@ def checked_bytes(spec: Spec, form: str, info: DeviceInfo, what: str) -> int:
     """The size of a tensor's buffer, once the device is known to be able to bind it."""
     if spec.dtype == "float16" and "shader-f16" not in info.features:
         raise CallError(f"{what} is float16, but this device lacks shader-f16. Convert it with .astype(np.float32).")
+    if max(spec.size, *spec.shape, 0) > MAX_ELEMENTS:
+        raise CallError(f"{what}, {spec}, is too large for 32-bit indices: the limit is {MAX_ELEMENTS:,} elements.")
     size = buffer_bytes(spec.size, form)
     limit = min(info.limits["maxStorageBufferBindingSize"], info.limits["maxBufferSize"])
     if size > limit:
@@ -88,6 +90,4 @@ def checked_bytes(spec: Spec, form: str, info: DeviceInfo, what: str) -> int:
             f"{what}, {spec}, takes {byte_size(size)}, but this device binds at most {byte_size(limit)} "
             "(maxStorageBufferBindingSize). Work on it in parts."
         )
-    if max(spec.size, *spec.shape, 0) > MAX_ELEMENTS:
-        raise CallError(f"{what}, {spec}, is too large for 32-bit indices: the limit is {MAX_ELEMENTS:,} elements.")
     return size

@@ -8,6 +8,7 @@ from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError, PackageError
 from wgkernels.package import Package
 from wgkernels.package.model import Pass, Repeat, StorageBinding, Variant
+from wgkernels.plan.budget import STEPS_PER_BINDING, STEPS_PER_PASS, spend, spend_on_copy
 from wgkernels.plan.device_info import DeviceInfo, checked_bytes, dispatch_limit
 from wgkernels.plan.dispatch import count_workgroups, whole_number
 from wgkernels.plan.model import BoundBuffer, Operand, Plan, PlannedPass
@@ -17,7 +18,6 @@ from wgkernels.plan.spec import Spec, as_shape
 from wgkernels.plan.uniforms import uniform_bytes
 
 MAX_REPEATS = 65535
-MAX_PASSES = 131072
 
 # An empty tensor's binding must still hold one element of whatever type the shader declares.
 _EMPTY_BINDING_BYTES = 64
@@ -37,7 +37,8 @@ class Expansion:
         self._operands = list(plan.operands)
         self._port_slots = {operand.name: slot for slot, operand in enumerate(self._operands)}
         self._scratch_slots: dict[str, int] = {}
-        self._steps_taken = 0
+        self._viewed: set[str] = set()
+        """Outputs whose pass was skipped, because they already are their input."""
 
     def run(self, scope: Scope) -> Plan:
         self._variant_scope = with_derives(scope, self._variant.derive)
@@ -46,29 +47,45 @@ class Expansion:
         if not unrolled:
             raise CallError(f"{self._package.op_id}: every repeat group of {self._variant.id} has a count of 0.")
         passes = tuple(filter(None, (self._plan_pass(step, repeat) for step, repeat in unrolled)))
-        return self._plan._replace(scratch=tuple(self._operands[len(self._plan.operands) :]), passes=passes)
+        scratch = tuple(self._operands[len(self._plan.operands) :])
+        return self._plan._replace(outputs=self._outputs_after(passes), scratch=scratch, passes=passes)
 
     def _unroll(self, steps: Iterable[Pass | Repeat], repeat: Scope) -> Iterator[tuple[Pass, Scope]]:
         for step in steps:
+            spend(STEPS_PER_PASS)
             if isinstance(step, Pass):
-                self._take_steps(1)
                 yield step, repeat
                 continue
+            spend_on_copy(len(self._variant_scope))
             count = whole_number(step.times, self._variant_scope | {"repeat": repeat}, 0, MAX_REPEATS)
-            self._take_steps(count == 0)
             for index in range(count):
                 named = {step.index_name: index, f"{step.index_name}_count": count} if step.index_name else {}
                 yield from self._unroll(step.steps, repeat | named | {"index": index, "count": count})
 
-    def _take_steps(self, count: int) -> None:
-        self._steps_taken += count
-        if self._steps_taken > MAX_PASSES:
-            raise PackageError(f"{self._package.op_id}: {self._variant.id} passes the limit of {MAX_PASSES} passes.")
+    def _outputs_after(self, passes: tuple[PlannedPass, ...]) -> tuple[Operand, ...]:
+        """An output whose every pass had nothing to do is zeros, as an empty sum is, and never a buffer's leavings."""
+        written = {buffer.slot for step in passes for buffer in step.buffers if buffer.writable}
+        bindings = (binding for step in self._variant.passes for binding in step.bindings)
+        bound = {b.target for b in bindings if isinstance(b, StorageBinding) and b.writable and not b.scratch}
+        given = self._viewed.union(operand.name for operand in self._plan.inputs)
+        outputs = []
+        for slot, output in enumerate(self._plan.outputs, len(self._plan.inputs)):
+            if output.nbytes and slot not in written and output.name not in given:
+                if output.name not in bound:
+                    raise CallError(
+                        f"{self._package.op_id}: the variant {self._variant.id} never writes {output.name}."
+                    )
+                output = output._replace(zeroed=True)
+            outputs.append(output)
+        return tuple(outputs)
 
     def _plan_pass(self, step: Pass, repeat: Scope) -> PlannedPass | None:
+        spend(STEPS_PER_BINDING * (len(step.bindings) + len(step.view_aliases)))
         if step.view_aliases and all(map(self._is_one_view, step.view_aliases)):
+            self._viewed.update(output for _, output in step.view_aliases)
             return None
-        scope = with_derives(self._variant_scope | self._variant_scope["dtypes"] | {"repeat": repeat}, step.derive)
+        spend_on_copy(len(self._variant_scope))
+        scope = with_derives({**self._variant_scope["dtypes"], **self._variant_scope, "repeat": repeat}, step.derive)
         dispatch = count_workgroups(step.dispatch, scope, dispatch_limit(self._info))
         if 0 in dispatch:
             return None
@@ -92,7 +109,7 @@ class Expansion:
         if ports not in self._aliases:
             return False
         source, target = (self._operands[self._port_slots[port]] for port in ports)
-        return (source.nbytes, source.spec.dtype) == (target.nbytes, target.spec.dtype)
+        return (source.spec.size, source.spec.dtype, source.form) == (target.spec.size, target.spec.dtype, target.form)
 
     def _check_hazards(self, step: Pass, storage: list[StorageBinding]) -> None:
         targets = [(binding.target, binding.scratch) for binding in storage]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wgkernels.jinja import step_budget
 from wgkernels.package import Package
+from wgkernels.plan.budget import planning_budget
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.model import PlannedPass, Request
 from wgkernels.plan.planner import Planner
@@ -37,13 +37,14 @@ class Explanation:
 def explain(
     package: Package, request: Request, info: DeviceInfo, broken: Mapping[str, str] | None = None
 ) -> Explanation:
-    with step_budget():
+    with planning_budget(package):
         planner = Planner(package, request, info, broken or {})
         plan = planner.plan()
         reasons = {variant.id: planner.selection.reason(variant) for variant in package.variants}
+        reasons[plan.variant] = None
         return Explanation(
             variant=plan.variant,
-            eligible=tuple(variant.id for variant in planner.selection.eligible()),
+            eligible=tuple(variant.id for variant in planner.selection.eligible()) or (plan.variant,),
             rejected={variant: f"needs {reason}" for variant, reason in reasons.items() if reason},
             outputs={output.name: output.spec for output in plan.outputs},
             passes=plan.passes,

@@ -35,6 +35,7 @@ class Operand(NamedTuple):
     form: str
     nbytes: int
     zeroed: bool = False
+    """It must hold zeros before the first pass."""
 
 
 class BoundBuffer(NamedTuple):
@@ -65,6 +66,8 @@ class Plan(NamedTuple):
     outputs: tuple[Operand, ...]
     scratch: tuple[Operand, ...]
     passes: tuple[PlannedPass, ...]
+    skipped: tuple[str, ...] = ()
+    """The variants that were passed over because they failed to compile."""
 
     @property
     def operands(self) -> tuple[Operand, ...]:

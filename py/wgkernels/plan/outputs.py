@@ -61,7 +61,9 @@ def _derives_behind(package: Package, formulas: list[Formula]) -> list[str]:
     pending = list(formulas)
     while pending:
         names = pending.pop().names
-        found = (package.derive.keys() if "derive" in names else package.derive.keys() & names) - needed
+        if "derive" in names:
+            return list(package.derive)
+        found = (package.derive.keys() & names) - needed
         needed |= found
         pending += [package.derive[name] for name in found]
     return [name for name in package.derive if name in needed]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from wgkernels.errors import CallError
-from wgkernels.jinja import step_budget
+from wgkernels.errors import CallError, PackageError
 from wgkernels.package import Package
 from wgkernels.package.formula import FormulaError
 from wgkernels.package.model import Port, Variant
 from wgkernels.plan import settings
+from wgkernels.plan.budget import planning_budget
 from wgkernels.plan.device_info import DeviceInfo, checked_bytes
 from wgkernels.plan.expansion import Expansion
 from wgkernels.plan.model import Operand, Plan, Request
@@ -21,26 +21,30 @@ from wgkernels.plan.selection import Selection
 from wgkernels.plan.spec import Spec
 
 
-def make_plan(package: Package, request: Request, info: DeviceInfo) -> Plan:
-    with step_budget():
-        return Planner(package, request, info, {}).plan()
+def make_plan(package: Package, request: Request, info: DeviceInfo, broken: Mapping[str, str] | None = None) -> Plan:
+    """`broken` holds the variants that failed to compile, with the cause."""
+    with planning_budget(package):
+        return Planner(package, request, info, broken or {}).plan()
 
 
 class Planner:
-    """Checks a request on construction. `broken` holds the variants that failed to compile, with the cause."""
+    """Checks a request on construction. It must be used within `planning_budget`."""
 
     def __init__(self, package: Package, request: Request, info: DeviceInfo, broken: Mapping[str, str]) -> None:
         self._package, self._request, self._info = package, request, info
         _check_port_names(package, request)
         self._tunables = settings.resolve_tunables(package, request.tunables)
         values = {
-            "attrs": settings.resolve_attributes(package, request.attrs),
+            "attrs": settings.resolve_attributes(package, request.attrs, request.inputs),
             "args": settings.resolve_args(package, request.args),
             "tunables": {**package.tunables, **self._tunables},
         }
         outputs = infer_outputs(package, request, values)
         self._inputs = self._operands(request.inputs, package.inputs)
         self._outputs = self._operands(outputs, package.outputs)
+        for operand in self._inputs:
+            if operand.name in outputs and operand not in self._outputs:
+                raise PackageError(f"{package.op_id}: {operand.name} is updated in place, but its two ports differ.")
 
         scope = make_scope(package, {**request.inputs, **outputs}, values, info)
         try:
@@ -52,7 +56,8 @@ class Planner:
     def plan(self) -> Plan:
         variant = self.selection.choose(self._request.variant, self._request.inputs)
         self._check_aliases(variant)
-        plan = Plan(variant.id, self._inputs, self._outputs, (), ())
+        skipped = tuple(other.id for other in self.selection.skipped if other is not variant)
+        plan = Plan(variant.id, self._inputs, self._outputs, (), (), skipped)
         if not any(output.nbytes for output in self._outputs):
             return plan
         scope = self._scope | {"tunables": {**self._package.tunables, **variant.tunables, **self._tunables}}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from wgkernels.errors import CallError
 from wgkernels.jinja import Expression, JinjaError, describe
+from wgkernels.jinja.limits import STEPS_PER_CALL, spend
 from wgkernels.package import Package
 from wgkernels.package.formula import Formula, FormulaError
 from wgkernels.plan.scope import Scope, with_workable_derives
@@ -29,6 +30,7 @@ def why_not(clause: Formula, scope: Scope, package: Package) -> str:
     followed = set()
     while condition in package.derive and condition not in followed:
         followed.add(condition)
+        spend(STEPS_PER_CALL)
         if inner := package.derive[condition].expression:
             condition = inner.why_false(scope)
     return condition + _values_read(condition, scope)

@@ -9,8 +9,9 @@ from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value
 from wgkernels.package import Package
-from wgkernels.package.formula import FormulaError
+from wgkernels.package.formula import Formula, FormulaError
 from wgkernels.package.model import Derives, Port
+from wgkernels.plan.budget import spend_on_copy
 from wgkernels.plan.device_info import DISPATCH_FOLD_WIDTH, DeviceInfo, scope_value
 from wgkernels.plan.spec import Spec
 from wgkernels.wording import listing
@@ -64,21 +65,25 @@ def make_scope(package: Package, specs: Mapping[str, Spec], settings: Scope, inf
 
 def with_derives(outer: Scope, derives: Derives) -> Scope:
     """A scope one level down from `outer`."""
-    derived = dict(outer["derive"])
-    scope = outer | {"derive": derived}
+    scope = _copy(outer)
     for name, formula in derives.items():
-        # A copy, so that a derive whose value is `derive` does not come to hold itself.
-        scope["derive"] = dict(derived) if "derive" in formula.names else derived
-        scope[name] = derived[name] = formula.evaluate(scope)
-    scope["derive"] = derived
+        _add_derive(scope, name, formula)
     return scope
 
 
 def with_workable_derives(outer: Scope, derives: Derives, names: Iterable[str]) -> Scope:
     """As `with_derives`, for the derives named, skipping any that fail."""
-    scope = dict(outer)
+    scope = _copy(outer)
     for name in names:
         with suppress(FormulaError):
-            scope[name] = derives[name].evaluate(scope)
-            scope["derive"] = scope["derive"] | {name: scope[name]}
+            _add_derive(scope, name, derives[name])
     return scope
+
+
+def _copy(scope: Scope) -> Scope:
+    spend_on_copy(len(scope) + len(scope["derive"]))
+    return scope | {"derive": dict(scope["derive"])}
+
+
+def _add_derive(scope: Scope, name: str, formula: Formula) -> None:
+    scope[name] = scope["derive"][name] = formula.evaluate(scope)

@@ -10,6 +10,7 @@ from wgkernels.jinja import Value, describe
 from wgkernels.package import Package
 from wgkernels.package.formula import Formula, FormulaError
 from wgkernels.package.model import Requirements, StorageBinding, Variant
+from wgkernels.plan.budget import spend
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.reasons import no_variant, why_not
 from wgkernels.plan.scope import Scope
@@ -19,6 +20,7 @@ from wgkernels.wording import listing
 
 _MOST_REASONS = 6
 _MOST_IDS = 3
+_STEPS_PER_CLAUSE = 4
 
 
 class Selection:
@@ -33,7 +35,7 @@ class Selection:
         self._variants = {variant.id: variant for variant in package.variants}
         self._outcomes: dict[str | bool, bool | None] = {}
         self._obstacles: dict[str, str | Formula | None] = {}
-        self.skipped: list[str] = []
+        self.skipped: list[Variant] = []
         """Broken variants that would have been eligible."""
 
     def choose(self, forced: str | None, inputs: Mapping[str, Spec]) -> Variant:
@@ -42,7 +44,8 @@ class Selection:
             if reason := self.reason(self._variants[forced]):
                 raise CallError(f"{self._package.op_id}: the variant {forced} needs {reason}.")
             return self._variants[forced]
-        best = next(self.eligible(), None)
+        # A shader that failed for one shape may compile for another, so it is tried again if nothing else will do.
+        best = next(self.eligible(), None) or next(iter(self.skipped), None)
         if best is None:
             raise no_variant(self._package, inputs, self._summary())
         return best
@@ -60,10 +63,9 @@ class Selection:
 
     def reason(self, variant: Variant) -> str | None:
         """What the variant needs and does not have."""
-        for higher in self._package.variants:  # In order, so that a chain of supersededBy never recurses deeply.
-            obstacle = self._obstacle(higher)
-            if higher is variant:
-                break
+        while variant.id not in self._obstacles:  # In order, so that a chain of supersededBy never recurses deeply.
+            self._obstacle(self._package.variants[len(self._obstacles)])
+        obstacle = self._obstacles[variant.id]
         return why_not(obstacle, self._scope, self._package) if isinstance(obstacle, Formula) else obstacle
 
     def _obstacle(self, variant: Variant) -> str | Formula | None:
@@ -72,7 +74,9 @@ class Selection:
         return self._obstacles[variant.id]
 
     def _find_obstacle(self, variant: Variant) -> str | Formula | None:
-        if missing := _unmet_requirement(variant.requires, self._info):
+        requires = variant.requires
+        spend(_STEPS_PER_CLAUSE * (len(requires.features) + len(requires.limits) + len(requires.matrix_patterns)))
+        if missing := _unmet_requirement(requires, self._info):
             return missing
         for clause in (*self._package.when, *variant.when):
             if self._outcome(clause) is not True:
@@ -86,7 +90,7 @@ class Selection:
             if self._outcome(clause) is None:
                 return clause
         if variant.id in self._broken:
-            self.skipped.append(variant.id)
+            self.skipped.append(variant)
             return f"to compile, but {self._broken[variant.id]}"
         return None
 
@@ -95,6 +99,7 @@ class Selection:
 
     def _outcome(self, clause: Formula) -> bool | None:
         """Whether it is exactly true. None if it cannot be evaluated."""
+        spend(_STEPS_PER_CLAUSE)
         source = clause.node.value
         if source not in self._outcomes:
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -12,29 +13,32 @@ from wgkernels.jinja import Value, describe, normalize
 from wgkernels.package import Package
 from wgkernels.wording import listing, suggestion
 
+MAX_SETTING_ITEMS = 65536
+
 INTEGER_RANGES = {"u32": range(2**32), "i32": range(-(2**31), 2**31)}
 
 
 def require_known(package: Package, noun: str, names: Collection[str], known: Collection[str]) -> None:
     for name in names:
-        if name not in known:
+        if not isinstance(name, str) or name not in known:
             raise CallError(f"{package.op_id} has no {noun} {name!r}. {suggestion(name, known)}")
 
 
-def resolve_attributes(package: Package, given: Mapping[str, Any]) -> dict[str, Value]:
+def resolve_attributes(package: Package, given: Mapping[str, Any], inputs: Collection[str]) -> dict[str, Value]:
+    """An attribute that is also an input need not be given if that input is."""
     require_known(package, "attribute", given, package.attributes)
     attrs = {}
     for name, attribute in package.attributes.items():
         what = f"{package.op_id}: the attribute {name}"
         value = attribute.default if given.get(name) is None else _plain(given[name], what)
         if value is None:
-            if attribute.required:
+            if attribute.required and name not in inputs:
                 raise CallError(f"{what} is required.")
             continue
         if attribute.default is not None:
             value = _like(attribute.default, value, what)
-        elif isinstance(value, bool) and not any(isinstance(choice, bool) for choice in attribute.choices or ()):
-            value = int(value)
+        elif value in (0, 1):
+            value = bool(value) if any(isinstance(choice, bool) for choice in attribute.choices or ()) else int(value)
         attrs[name] = _one_of(attribute.choices, value, what)
     return attrs
 
@@ -71,15 +75,24 @@ def resolve_tunables(package: Package, given: Mapping[str, Any]) -> dict[str, Va
 
 
 def _plain(value: Any, what: str) -> Value:
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist(), what)
-    if isinstance(value, list | tuple | range):
-        return [_plain(element, what) for element in value]
+    if isinstance(value, np.ndarray | np.generic) and value.size <= MAX_SETTING_ITEMS:
+        value = value.tolist()
+    if not isinstance(value, list | tuple | range | np.ndarray):
+        return _scalar(value, what)
+    if isinstance(value, np.ndarray) or value[MAX_SETTING_ITEMS:]:
+        raise CallError(f"{what} has more items than the limit of {MAX_SETTING_ITEMS:,}.")
+    # ONNX has no lists of bools, and Python takes [True] for [1].
+    return [int(item) if isinstance(item, bool | np.bool_) else _scalar(item, what) for item in value]
+
+
+def _scalar(value: Any, what: str) -> Value:
+    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
+        value = value.item()
     if isinstance(value, bytes):  # As ONNX holds its strings.
         return value.decode(errors="replace")
     if isinstance(value, bool | int | float | str):
         return normalize(value)
-    raise CallError(f"{what} must be a number, a string or a list of them, not {value!r:.80}.")
+    raise CallError(f"{what} must be a number, a string or a flat list of them, not {reprlib.repr(value)}.")
 
 
 def _like(example: Value, value: Value, what: str) -> Value:

@@ -11,6 +11,7 @@ from wgkernels.jinja import JinjaError, RaisedError, Value, describe
 from wgkernels.lru import LruCache
 from wgkernels.package import Package
 from wgkernels.package.model import Pass, StorageBinding, UniformBinding
+from wgkernels.plan.budget import spend_on_copy
 from wgkernels.plan.model import Operand
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.uniforms import struct_declaration
@@ -33,6 +34,7 @@ def template_scope(step: Pass, scope: Scope, operands: Mapping[str, Operand]) ->
         for index, binding in enumerate(step.bindings)
     ]
     declarations = "\n".join([*structs, *variables])
+    spend_on_copy(len(declarations) + len(scope))
     return scope | {"env": {"wgsl": {"resourceDeclarations": declarations}, "device": scope["device"]}}
 
 
@@ -40,6 +42,7 @@ def render(package: Package, step: Pass, scope: Scope) -> str:
     template = package.templates[step.shader]
     try:
         values = repr([scope.get(name, ()) for name in template.names])
+        spend_on_copy(len(values))
         key = (package.digest, step.shader, values)
         wgsl = _rendered.get(key)
         if wgsl is None:
@@ -55,6 +58,7 @@ def render(package: Package, step: Pass, scope: Scope) -> str:
 def _enable_f16(wgsl: str) -> str:
     if _ENABLES_F16.match(wgsl):
         return wgsl
+    spend_on_copy(len(wgsl))
     code = _COMMENT.sub(" ", wgsl)
     return f"enable f16;\n{wgsl}" if _USES_F16.search(code) and not _ENABLES_F16.search(code) else wgsl
 

@@ -42,12 +42,12 @@ class Spec(_Fields):
 
 
 def as_shape(value: Any, what: str) -> Shape:
-    dims = tuple(value) if isinstance(value, Iterable) else (value,)
     try:
+        dims = tuple(value) if isinstance(value, Iterable) else (value,)
         shape = tuple(map(operator.index, dims))
     except TypeError:
-        shape = (-1,)
-    if min(shape, default=0) < 0 or bool in map(type, dims):
+        dims = shape = (-1,)
+    if min(shape, default=0) < 0 or bool in map(type, dims) or isinstance(value, str | dict):
         raise CallError(f"{what} must be a list of whole numbers, none negative, but is {value!r:.80}.")
     if len(shape) > MAX_RANK:
         raise CallError(f"{what} has {len(shape)} dimensions; the limit is {MAX_RANK}.")

@@ -9,6 +9,7 @@ import struct
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value, describe
 from wgkernels.package.model import Field, UniformBinding
+from wgkernels.plan.budget import STEPS_PER_FIELD, spend
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.settings import INTEGER_RANGES
 
@@ -22,6 +23,7 @@ def struct_declaration(binding: UniformBinding) -> str:
 
 
 def uniform_bytes(binding: UniformBinding, scope: Scope, op_id: str) -> bytes:
+    spend(STEPS_PER_FIELD * len(binding.fields))
     words = [_word(field, _value(field, scope), f"{op_id}: {binding.name}.{field.name}") for field in binding.fields]
     return b"".join(words) + bytes(-len(words) % 4 * 4)
 
@@ -37,7 +39,7 @@ def _word(field: Field, value: Value, what: str) -> bytes:
         if type(value) not in (int, float) or math.isnan(value):
             raise CallError(f"{what} must be a number, but is {describe(value)}.")
         try:
-            return struct.pack("<f", value)
+            return struct.pack("<f", float(value))
         except OverflowError:
             return struct.pack("<f", math.copysign(math.inf, value))
     valid = INTEGER_RANGES[field.type]
