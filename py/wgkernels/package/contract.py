@@ -10,6 +10,8 @@ from wgkernels.package.document import Node
 from wgkernels.package.formula import Formula
 from wgkernels.package.model import Argument, Attribute, Port
 
+MAX_PORTS = 256
+
 _PORT_KEYS = ("dtype", "optional", "shape", "storage", "narrowing", "layout", "rank", "onnx")
 
 Constraints = Mapping[str, tuple[str, ...]]
@@ -27,6 +29,8 @@ def read_type_constraints(manifest: Node) -> Constraints:
 def read_ports(ports: Node, constraints: Constraints, *, are_inputs: bool) -> dict[str, Port]:
     if isinstance(ports.value, list):
         raise ports.fault("ports in a list belong to manifest spec 1.0. Only 2.0 and 2.1 are supported.")
+    if len(ports.mapping()) > MAX_PORTS:
+        raise ports.fault(f"there are more ports than the limit of {MAX_PORTS}.")
     return {name: _read_port(name, port.only(_PORT_KEYS), constraints, are_inputs) for name, port in ports.members()}
 
 

@@ -13,6 +13,7 @@ from wgkernels.wording import suggestion
 MAX_VARIANTS = 2048
 MAX_EXPANDED_SIZE = 8 << 20
 _COST_OF_A_VALUE = 64
+_COST_OF_A_CELL_ENTRY = 16
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -26,7 +27,9 @@ def expand_families(variants: Node) -> list[Node]:
     for entry in variants.elements():
         if "variants" in entry:
             patterns = entry.only(("cases", "axes", "exclude", "variants"))["variants"].elements()
-            expanded += [filler.fill(pattern, case) for case in _cases(entry) for pattern in patterns]
+            if not patterns:
+                raise entry["variants"].fault("a family needs at least one variant.")
+            expanded += [filler.fill(pattern, case) for case in _cases(entry, filler) for pattern in patterns]
         else:
             expanded.append(entry)
         if len(expanded) > MAX_VARIANTS:
@@ -34,15 +37,15 @@ def expand_families(variants: Node) -> list[Node]:
     return expanded
 
 
-def _cases(family: Node) -> list[Case]:
+def _cases(family: Node, filler: _Filler) -> list[Case]:
     if "axes" in family:
-        return _product_of_axes(family)
+        return _product_of_axes(family, filler)
     if "exclude" in family:
         raise family.fault("'exclude' needs 'axes'.")
     return [case.mapping() for case in family["cases"].elements()]
 
 
-def _product_of_axes(family: Node) -> list[Case]:
+def _product_of_axes(family: Node, filler: _Filler) -> list[Case]:
     axes = {
         name: {record["$key"].text(): record.mapping() for record in _labelled(records)}
         for name, records in family["axes"].members()
@@ -52,6 +55,8 @@ def _product_of_axes(family: Node) -> list[Case]:
     (outer_name, outer), (inner_name, inner) = axes.items()
     if len(outer) * len(inner) > MAX_VARIANTS:
         raise family["axes"].fault(f"there are more variants than the limit of {MAX_VARIANTS}.")
+    values = len(inner) * sum(map(len, outer.values())) + len(outer) * sum(map(len, inner.values()))
+    filler.spend(family, values * _COST_OF_A_CELL_ENTRY)
     cells = {(first, second): outer[first] | inner[second] for first in outer for second in inner}
 
     def named_by(selector: Node) -> list[tuple[str, str]]:
@@ -59,12 +64,13 @@ def _product_of_axes(family: Node) -> list[Case]:
             [selector[axis].choice(axes[axis])] if axis in selector else list(axes[axis])
             for axis in (outer_name, inner_name)
         )
+        filler.spend(family, len(firsts) * len(seconds) * (1 + len(selector.mapping())) * _COST_OF_A_CELL_ENTRY)
         return [(first, second) for first in firsts for second in seconds]
 
-    for extra in _bounded(family.get("cases", []), len(cells)):
+    for extra in family.get("cases", []).elements():
         for cell in named_by(extra):
             cells[cell].update((key, value) for key, value in extra.mapping().items() if key not in axes)
-    exclusions = _bounded(family.get("exclude", []), len(cells))
+    exclusions = family.get("exclude", []).elements()
     excluded = {cell for selector in exclusions for cell in named_by(selector.only(axes))}
     return [case for cell, case in cells.items() if cell not in excluded]
 
@@ -74,12 +80,6 @@ def _labelled(axis: Node) -> list[Node]:
     if len({record["$key"].text() for record in records}) < len(records):
         raise axis.fault("two records have the same '$key'.")
     return records
-
-
-def _bounded(selectors: Node, cells: int) -> list[Node]:
-    if len(selectors.elements()) > 4 * cells:
-        raise selectors.fault(f"it has over four entries for each of the family's {cells} cells.")
-    return selectors.elements()
 
 
 class _Filler:
@@ -99,9 +99,19 @@ class _Filler:
         if isinstance(value, list):
             return [filled for element in value for filled in self._elements(element)]
         if isinstance(value, dict):
-            members = ((key, member, self._value(member)) for key, member in value.items())
-            return {self._text(key): filled for key, member, filled in members if filled is not None or member is None}
+            return self._members(value)
         return value
+
+    def _members(self, pattern: dict[str, Any]) -> dict[str, Any]:
+        members = {}
+        for written_key, member in pattern.items():
+            key, filled = self._text(written_key), self._value(member)
+            if filled is None and member is not None:
+                continue
+            if key in members:
+                raise self._pattern.fault(f"two keys of one object become {key!r:.80}.")
+            members[key] = filled
+        return members
 
     def _elements(self, element: Any) -> list[Any]:
         filled = self._value(element)
@@ -130,9 +140,12 @@ class _Filler:
         return value
 
     def _spend(self, size: int) -> None:
+        self.spend(self._pattern, size)
+
+    def spend(self, on: Node, size: int) -> None:
         self._room -= size
         if self._room < 0:
-            raise self._pattern.fault(f"the families expand past the limit of {MAX_EXPANDED_SIZE >> 20} MiB.")
+            raise on.fault(f"the families expand past the limit of {MAX_EXPANDED_SIZE >> 20} MiB.")
 
 
 def _is_placeholder(value: Any) -> bool:

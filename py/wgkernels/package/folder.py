@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
 from wgkernels.errors import PackageError
-from wgkernels.package.document import MAX_FILE_BYTES, decode
+from wgkernels.package.document import MAX_FILE_BYTES, decode, require_size
 from wgkernels.package.metadata import (
     BUILD_FOLDER,
+    MAX_PACKAGE_BYTES,
     METADATA,
-    TEMPLATE_SUFFIXES,
     is_package_path,
     read_built_package,
     read_metadata,
 )
-from wgkernels.package.model import Package
+from wgkernels.package.model import TEMPLATE_SUFFIXES, Package
 from wgkernels.package.reader import MANIFEST, read_package
 from wgkernels.package.verify import verify
 from wgkernels.resources import KERNELS
 from wgkernels.wording import suggestion
 
 SHARED_FOLDER = "_shared"
+
+_SHORT_NAME = re.compile(r"\w[\w.-]*")
 
 
 def builtin_ids() -> list[str]:
@@ -50,11 +54,20 @@ def load_folder(folder: Path) -> Package:
     if not (folder / METADATA).is_file():
         return verify(read_package(SourceFiles(folder)))
     metadata = read_metadata(read_file(folder, METADATA))
-    contents = {path: read_file(folder, path) for path in metadata.runtime_files}
-    for path, content in contents.items():
-        if not metadata.matches(path, content):
+    contents = {}
+    for path in metadata.runtime_files:
+        contents[path] = read_file(folder, path)
+        require_size(folder, sum(map(len, contents.values())), MAX_PACKAGE_BYTES)
+        if not metadata.matches(path, contents[path]):
             raise PackageError(f"{folder / path} does not match its SHA-256 in {METADATA}. Pack the sources again.")
     return read_built_package(metadata, contents)
+
+
+def find_package(name: str | os.PathLike[str]) -> Path:
+    """The folder of a package that is named by its path or, failing that, by a built-in op id."""
+    if isinstance(name, str) and _SHORT_NAME.fullmatch(name) and not Path(name).is_dir():
+        return builtin_folder(name)
+    return package_folder(Path(name))
 
 
 def package_folder(folder: Path) -> Path:
@@ -68,25 +81,34 @@ def package_folder(folder: Path) -> Path:
 
 
 def read_file(folder: Path, path: str, limit: int = MAX_FILE_BYTES) -> bytes:
-    """At most one byte past `limit`, which is enough for `decode` to refuse it."""
     file = folder / path
     try:
         if not file.resolve().is_relative_to(folder.resolve()):
             raise PackageError(f"{file} links to a file outside its package.")
-        with file.open("rb") as stream:
-            return stream.read(min(limit, file.stat().st_size) + 1)
+        require_size(file, file.stat().st_size, limit)
+        if not file.is_file():
+            raise PackageError(f"{file} is not a plain file.")
+        return file.read_bytes()
     except OSError as error:
         raise PackageError(f"{file} cannot be read: {error.strerror}.") from None
+
+
+def source_path(folder: Path, path: str) -> Path:
+    """Where one of a package's files lies: in its folder, or else in the shared one beside it."""
+    return folder / path if (folder / path).exists() else _shared_folder(folder) / path
+
+
+def _shared_folder(folder: Path) -> Path:
+    return folder.resolve().parent / SHARED_FOLDER
 
 
 class SourceFiles(Mapping[str, str]):
     """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted."""
 
     def __init__(self, folder: Path) -> None:
-        shared = folder.resolve().parent / SHARED_FOLDER
         self._homes = {
             file.relative_to(home).as_posix(): home
-            for home in (shared, folder)
+            for home in (_shared_folder(folder), folder)
             for file in home.rglob("*.wgsl*")
             if file.name.endswith(TEMPLATE_SUFFIXES) and not file.is_relative_to(home / BUILD_FOLDER)
         }

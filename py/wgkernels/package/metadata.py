@@ -9,15 +9,15 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from wgkernels.errors import PackageError
-from wgkernels.package.document import decode, parse_json
-from wgkernels.package.model import Package
+from wgkernels.package.document import decode, parse_json, require_size
+from wgkernels.package.model import TEMPLATE_SUFFIXES, Package
 from wgkernels.package.reader import MANIFEST, read_package
 from wgkernels.package.verify import require_templates
 
 METADATA = "metadata.json"
 BUILD_FOLDER = "build/webgpu"
-TEMPLATE_SUFFIXES = (".wgsl", ".wgsl.jinja")
-MAX_FILES = 512
+MAX_FILES = 256
+MAX_PACKAGE_BYTES = 16 << 20
 
 _SEGMENT = re.compile(r"[A-Za-z0-9._-]+")
 _DIGEST = re.compile(r"[A-Za-z0-9+/]{43}=")
@@ -47,7 +47,9 @@ def is_package_path(path: str) -> bool:
 def read_metadata(content: bytes, where: str = METADATA) -> Metadata:
     root = parse_json(where, decode(where, content))
     root["backend"]["type"].choice(("webgpu",))
-    root["webgpu"]["manifestSpec"].choice(("2.0", "2.1"))
+    spec = root["webgpu"]["manifestSpec"]
+    if spec.text() not in ("2.0", "2.1"):
+        raise spec.fault(f"the package is written to spec {spec.value:.20}, but only 2.0 and 2.1 are supported.")
     root["digest"]["algorithm"].choice(("sha256",))
     files = root["digest"]["files"]
     if len(files.mapping()) > MAX_FILES:
@@ -56,7 +58,7 @@ def read_metadata(content: bytes, where: str = METADATA) -> Metadata:
         raise files.fault(f"it must list {MANIFEST}, and not {METADATA}.")
     for path, digest in files.members():
         if not is_package_path(path):
-            raise files.fault(f"{path!r} is not a path inside the package.")
+            raise files.fault(f"{path!r} is not a path inside the package. Use letters, digits, '.', '_' and '-'.")
         if not _DIGEST.fullmatch(digest.text()):
             raise digest.fault("expected a SHA-256 digest in base64.")
     return Metadata(root["name"].text(), files.mapping())
@@ -64,6 +66,7 @@ def read_metadata(content: bytes, where: str = METADATA) -> Metadata:
 
 def read_built_package(metadata: Metadata, contents: Mapping[str, bytes]) -> Package:
     """The package that the verified contents of `metadata.runtime_files` make."""
+    require_size(metadata.op_id, sum(map(len, contents.values())), MAX_PACKAGE_BYTES)
     package = read_package({path: decode(path, content) for path, content in contents.items()})
     if package.op_id != metadata.op_id:
         raise PackageError(f"{METADATA} names {metadata.op_id!r}, but {MANIFEST} describes {package.op_id!r}.")

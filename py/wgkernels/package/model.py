@@ -11,6 +11,8 @@ from wgkernels.package.formula import Formula
 
 Derives = Mapping[str, Formula]
 
+TEMPLATE_SUFFIXES = (".wgsl", ".wgsl.jinja")
+
 SCOPE_NAMES = frozenset(
     {"shapes", "ranks", "tensorDtypes", "present", "dtypes", "logicalDtypes"}
     | {"attrs", "args", "tunables", "derive", "repeat", "device", "DISPATCH_FOLD_WIDTH"}

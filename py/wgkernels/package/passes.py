@@ -8,7 +8,7 @@ from wgkernels.package.bindings import Bindable, read_bindings
 from wgkernels.package.derives import read_derives
 from wgkernels.package.document import Node
 from wgkernels.package.formula import Formula
-from wgkernels.package.model import Dispatch, Pass, Repeat, StorageBinding
+from wgkernels.package.model import TEMPLATE_SUFFIXES, Dispatch, Pass, Repeat, StorageBinding
 
 _PASS_KEYS = (
     *("shader", "bindings", "dispatch", "derive", "viewAlias", "submitAfter"),
@@ -40,6 +40,8 @@ def _read_repeat(group: Node, bindable: Bindable, type_variables: Collection[str
 
 def _read_pass(node: Node, bindable: Bindable, type_variables: Collection[str]) -> Pass:
     shader = node.only(_PASS_KEYS)["shader"].text().removeprefix("./")
+    if not shader.endswith(TEMPLATE_SUFFIXES):
+        raise node["shader"].fault(f"a template's name ends in {' or '.join(TEMPLATE_SUFFIXES)}.")
     bindings = read_bindings(node["bindings"], bindable)
     ports = {b.name: b.target for b in bindings if isinstance(b, StorageBinding) and not b.scratch}
     aliases = [alias.only(("input", "output")) for alias in node.get("viewAlias", []).elements()]

@@ -14,6 +14,8 @@ from wgkernels.package.formula import Formula
 from wgkernels.package.model import Intermediate, Port, Requirements, Variant
 from wgkernels.package.passes import each_pass, read_steps
 
+MAX_REQUIREMENTS = 64
+
 _VARIANT_KEYS = (
     *("id", "priority", "when", "demoteWhen", "supersededBy", "requires"),
     *("tunables", "derive", "intermediates", "passes"),
@@ -67,6 +69,9 @@ def _read_requirements(owner: Node, inherited: Requirements) -> Requirements:
     if "requires" not in owner:
         return inherited
     node = owner["requires"].only(("features", "limits", "subgroupMinSize", "subgroupMatrixConfigs"))
+    for key, listed in node.members():
+        if isinstance(listed.value, list | dict) and len(listed.value) > MAX_REQUIREMENTS:
+            raise node.fault(f"there are more {key} than the limit of {MAX_REQUIREMENTS}.")
     features = [feature.text() for feature in node.get("features", []).elements()]
     limits = dict(inherited.limits)
     for name, least in node.get("limits", {}).members():
