@@ -22,9 +22,48 @@ def list_kernels() -> list[str]:
     return builtin_ids()
 
 
-async def get_kernel(name: str, *, device: Device | None = None) -> Kernel:
-    """A built-in kernel, by op id. "ai.onnx." may be left off."""
-    return await _on_device(load_builtin(name), device)
+async def get_kernel(
+    name: str,
+    *,
+    version: int | None = None,
+    revision: str | None = None,
+    token: str | None = None,
+    expected_op_id: str | None = None,
+    trust_remote_code: bool = False,
+    endpoint: str | None = None,
+    device: Device | None = None,
+) -> Kernel:
+    """A kernel that is built in ("ai.onnx.MaxPool", or just "MaxPool"), on the Hub ("org/op id"), or at a URL.
+
+    One on the Hub needs a `version` or a `revision`; `endpoint` names a mirror, and `token` goes to its origin alone.
+    One at a URL needs `expected_op_id`. Unless it is from webgpu-kernels, either needs `trust_remote_code=True`.
+    """
+    if not isinstance(name, str):
+        raise PackageError(f"A kernel's name is a string, not {name!r:.80}. For a folder, use get_local_kernel.")
+    if "/" not in name and not name.startswith("."):
+        return await _on_device(_builtin(name, version, revision, expected_op_id), device)
+
+    from wgkernels import hub  # Most programs use only built-in kernels, and should not wait for this import.
+
+    address = hub.locate(
+        name,
+        version=version,
+        revision=revision,
+        token=token,
+        expected_op_id=expected_op_id,
+        trust_remote_code=trust_remote_code,
+        endpoint=endpoint,
+    )
+    return await _on_device(await hub.fetch_package(address), device)
+
+
+def _builtin(name: str, version: int | None, revision: str | None, expected_op_id: str | None) -> Package:
+    package = load_builtin(name)
+    if revision is not None or version not in (None, 1):
+        raise PackageError(f"{name} is built in, at version 1. The Hub's is 'webgpu-kernels/{package.op_id}'.")
+    if expected_op_id not in (None, package.op_id):
+        raise PackageError(f"{name} is {package.op_id}, but expected_op_id is {expected_op_id!r}.")
+    return package
 
 
 async def get_local_kernel(path: str | os.PathLike[str], *, device: Device | None = None) -> Kernel:
