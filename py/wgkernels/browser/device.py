@@ -13,6 +13,7 @@ from wgkernels.browser import transfer
 from wgkernels.browser.origin import SOUND
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import STORAGE, Buffer
+from wgkernels.browser.profile import Profile
 from wgkernels.browser.queue import lost_message
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
@@ -101,6 +102,10 @@ class Device:
         failure, queue.unreported = queue.unreported, None
         if failure:
             raise DeviceError(failure)
+
+    def profile(self) -> Profile:
+        """`async with device.profile() as p:` times each pass that the block runs. `print(p)` shows a table."""
+        return Profile(self)
 
     def close(self) -> None:
         """Releases the GPU. An adopted `GPUDevice` stays open for its page."""
