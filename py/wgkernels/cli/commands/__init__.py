@@ -2,6 +2,13 @@
 
 from types import ModuleType
 
-from wgkernels.cli.commands import run
+from wgkernels.cli.commands import bench, explain, new, pack, run, test
 
-COMMANDS: dict[str, ModuleType] = {"run": run}
+COMMANDS: dict[str, ModuleType] = {
+    "run": run,
+    "new": new,
+    "test": test,
+    "bench": bench,
+    "explain": explain,
+    "pack": pack,
+}
