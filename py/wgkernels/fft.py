@@ -133,7 +133,7 @@ def _as_complex(dft: Kernel, parts: Tensor) -> Tensor:
 def _steps(shape: tuple[int, ...], lengths: Lengths, axes: Axes, *, inverse: bool, real: bool) -> list[_Step]:
     """The one-dimensional transforms, in NumPy's order, which matters where an axis is named twice."""
     for name, given in (("s", lengths), ("axes", axes)):
-        if given is not None and np.ndim(given) != 1:
+        if given is not None and np.asarray(given, dtype=object).ndim != 1:
             raise CallError(f"{name} must be a sequence of whole numbers, not {given!r:.80}.")
     if axes is None:
         axes = range(-len(shape if lengths is None else lengths), 0)
