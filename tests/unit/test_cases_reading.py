@@ -61,6 +61,10 @@ def test_a_narrowed_port_is_written_in_its_storage_dtype():
     assert read({"cases/0/outputs/y/dtype": "int32"}, package=package)[0].outputs["y"].spec == Spec(3, "int64")
 
 
+def test_a_shape_may_be_written_with_whole_floats():
+    assert read({"cases/0/inputs/x/shape": [3.0]})[0].inputs["x"].spec == Spec(3, "float32")
+
+
 def test_a_metric_sees_vars_as_args():
     assert read({"cases/0/vars/count": 10}, "bench.json")[0].work == {"bandwidth": 80}
 

@@ -61,7 +61,7 @@ def test_axes_multiply_less_exclusions_and_with_additions():
         ({"axes": AXES | {"type": [{"$key": "a"}] * 2}}, "two records have the same"),
         ({"axes": AXES, "exclude": [{"type": "hlaf"}]}, "Did you mean 'half'"),
         ({"cases": [{"n": n} for n in range(2049)]}, "more variants than the limit of 2048"),
-        ({"cases": [{"n": "x" * 10_000}], "variants": [{"id": "{n}" * 1000}]}, "past the limit of 8 MiB"),
+        ({"cases": [{"n": "x" * 10_000}], "variants": [{"id": "{n}" * 1000}]}, "past the limit of 4 MiB"),
     ],
 )
 def test_a_faulty_family(family, message):

@@ -60,7 +60,15 @@ FAULTS = [
     ({"inputs": {f"x{n}": {} for n in range(257)}}, "inputs: there are more ports than the limit of 256."),
     ({"derive": {f"d{n}": 0 for n in range(1025)}}, "derive: there are more names than the limit of 1024."),
     ({"requires": {"features": ["a"] * 65}}, "requires: there are more features than the limit of 64."),
-    ({"derive": {"table": [0] * 100_001}}, "manifest.json holds more values than the limit of 100,000."),
+    ({"derive": {"table": [0] * 50_001}}, "manifest.json holds more values than the limit of 50,000."),
+    ({"when": [f"{n} > 0" for n in range(8193)]}, "more different names and expressions than the limit of 8192."),
+    (
+        {
+            "bindings/params/struct": [{"name": f"f{n}", "type": "u32"} for n in range(256)],
+            "variants/0/passes": VARIANT["passes"] * 128,
+        },
+        "more passes, bindings and fields than the limit of 32,768.",
+    ),
 ]
 
 
@@ -91,6 +99,16 @@ def test_text_that_is_not_a_manifest(text, message):
 def test_a_faulty_template_is_reported_with_its_line():
     with pytest.raises(PackageError, match=rf"^{TEMPLATE}:3: "):
         load(template="one\ntwo\n{{ 1 + }}")
+
+
+@pytest.mark.parametrize("fan_out, text, limit", [(31, "", "includes"), (1, "x" * 900_000, "characters")], ids=range(2))
+def test_includes_are_bounded_over_the_whole_package(fan_out, text, limit):
+    shaders = {f"{n}.wgsl": '{% include "a.wgsl" %}' * fan_out for n in range(50)}
+    passes = [VARIANT["passes"][0] | {"shader": shader} for shader in shaders]
+    manifest = json.dumps(starter_json() | {"variants": [{"passes": passes}]})
+    parts = {"a.wgsl": '{% include "b.wgsl" %}' * fan_out, "b.wgsl": text}
+    with pytest.raises(PackageError, match=f"templates pass the limit of .* {limit}"):
+        read_package({"manifest.json": manifest, **shaders, **parts})
 
 
 def test_brackets_in_strings_and_comments_count_for_nothing():

@@ -44,11 +44,12 @@ def test_metadata_lists_every_file_and_variant(tmp_path):
     assert [variant.id for variant in load_folder(build).variants] == ["by1", "by2"]
 
 
-def test_sources_saved_on_windows_give_the_same_bytes(sources):
+@pytest.mark.parametrize("newline", [b"\r\n", b"\r"])
+def test_a_byte_order_mark_and_other_newlines_give_the_same_bytes(sources, newline):
     files = pack(sources)
     write_build(sources, files)
     for file in filter(lambda path: path.is_file(), sources.iterdir()):
-        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
+        file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", newline))
     assert pack(sources) == files
 
 

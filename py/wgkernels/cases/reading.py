@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from wgkernels.cases import data
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError
+from wgkernels.jinja import normalize
 from wgkernels.package import Package
 from wgkernels.package.document import Node
 from wgkernels.package.formula import Formula
@@ -84,7 +85,7 @@ def _read_tensor(node: Node, case: Node, port: Port, root: Node) -> CaseTensor:
     _refuse_misspelt(node, node.mapping(), _TENSOR_KEYS)
     dtype = node["dtype"].choice(DTYPES)
     try:
-        spec = Spec(node["shape"].sequence(), "int64" if dtype == port.storage else dtype)
+        spec = Spec(normalize(node["shape"].sequence()), "int64" if dtype == port.storage else dtype)
     except CallError as error:
         raise node["shape"].fault(str(error)) from None
     if "data" in node:

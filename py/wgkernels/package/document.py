@@ -12,7 +12,7 @@ from wgkernels.wording import byte_size, suggestion
 
 MAX_FILE_BYTES = 4 << 20
 MAX_JSON_DEPTH = 48
-MAX_JSON_VALUES = 100_000
+MAX_JSON_VALUES = 50_000
 MAX_NAMES = 1024
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -31,7 +31,7 @@ def decode(file: str, content: bytes, limit: int = MAX_FILE_BYTES) -> str:
     """A file's text, the same whether it was saved on Windows or elsewhere."""
     require_size(file, len(content), limit)
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise PackageError(f"{file} is not UTF-8 text ({error.reason} at byte {error.start}).") from None
 
@@ -70,6 +70,11 @@ def _check_structure(file: str, text: str, max_values: int) -> None:
         depth += 1 if bracket in "[{" else -1
         if depth > MAX_JSON_DEPTH:
             raise PackageError(f"{file} nests deeper than the limit of {MAX_JSON_DEPTH} levels.")
+
+
+def count_strings(value: Any) -> int:
+    """How many different strings some JSON data holds."""
+    return len(set(_STRING.findall(json.dumps(value))))
 
 
 class Node:

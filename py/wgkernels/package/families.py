@@ -11,7 +11,7 @@ from wgkernels.package.document import Node
 from wgkernels.wording import suggestion
 
 MAX_VARIANTS = 2048
-MAX_EXPANDED_SIZE = 8 << 20
+MAX_EXPANDED_SIZE = 4 << 20
 _COST_OF_A_VALUE = 64
 _COST_OF_A_CELL_ENTRY = 16
 

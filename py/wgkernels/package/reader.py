@@ -7,11 +7,11 @@ import json
 import re
 from collections.abc import Mapping
 
-from wgkernels.errors import PackageError
-from wgkernels.jinja import JinjaError, Template
+from wgkernels.jinja import Template
 from wgkernels.package import contract
 from wgkernels.package.derives import read_clauses, read_derives
 from wgkernels.package.document import Node, parse_json
+from wgkernels.package.inclusion import files_behind
 from wgkernels.package.model import Package, Variant
 from wgkernels.package.variants import read_variants
 
@@ -70,8 +70,5 @@ def _find_templates(variants: tuple[Variant, ...], files: Mapping[str, str]) -> 
 
 
 def _digest(files: Mapping[str, str], templates: Mapping[str, Template]) -> str:
-    try:
-        used = {MANIFEST}.union(*(template.files for template in templates.values()))
-    except JinjaError as error:
-        raise PackageError(str(error)) from None
-    return hashlib.sha256(json.dumps({path: files[path] for path in sorted(used)}).encode()).hexdigest()
+    used = sorted({MANIFEST, *files_behind(templates, files)})
+    return hashlib.sha256(json.dumps({path: files[path] for path in used}).encode()).hexdigest()

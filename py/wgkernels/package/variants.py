@@ -8,13 +8,15 @@ from wgkernels.dtypes import DTYPES
 from wgkernels.package.bindings import Bindable, check_handles
 from wgkernels.package.contract import read_tunables
 from wgkernels.package.derives import read_clauses, read_derives
-from wgkernels.package.document import Node
+from wgkernels.package.document import Node, count_strings
 from wgkernels.package.families import expand_families
 from wgkernels.package.formula import Formula
-from wgkernels.package.model import Intermediate, Port, Requirements, Variant
+from wgkernels.package.model import Intermediate, Pass, Port, Requirements, UniformBinding, Variant
 from wgkernels.package.passes import each_pass, read_steps
 
 MAX_REQUIREMENTS = 64
+MAX_STRINGS = 8192  # Each may be an expression to parse.
+MAX_PARTS = 32_768  # Passes, bindings and uniform fields, over all variants.
 
 _VARIANT_KEYS = (
     *("id", "priority", "when", "demoteWhen", "supersededBy", "requires"),
@@ -31,7 +33,10 @@ def read_variants(
     required_by_all = _read_requirements(manifest, Requirements((), {}, 0, ()))
     nodes: dict[str, Node] = {}
     variants = []
-    for index, node in enumerate(expand_families(manifest["variants"])):
+    expanded = expand_families(manifest["variants"])
+    if count_strings({**manifest.mapping(), "variants": [node.value for node in expanded]}) > MAX_STRINGS:
+        raise manifest.fault(f"there are more different names and expressions than the limit of {MAX_STRINGS}.")
+    for index, node in enumerate(expanded):
         variant_id = node.only(_VARIANT_KEYS).get("id", f"variant_{index}").text()
         if nodes.setdefault(variant_id, node) is not node:
             raise node.fault(f"two variants have the id {variant_id!r}.")
@@ -54,6 +59,8 @@ def read_variants(
         )
     if not variants:
         raise manifest["variants"].fault("at least one variant is needed.")
+    if sum(_parts(step) for variant in variants for step in variant.passes) > MAX_PARTS:
+        raise manifest["variants"].fault(f"there are more passes, bindings and fields than the limit of {MAX_PARTS:,}.")
 
     variants.sort(key=lambda variant: -variant.priority)
     higher: set[str] = set()
@@ -63,6 +70,10 @@ def read_variants(
                 raise nodes[variant.id]["supersededBy"].fault(f"{other!r} is not a variant that ranks higher.")
         higher.add(variant.id)
     return tuple(variants)
+
+
+def _parts(step: Pass) -> int:
+    return 1 + sum(len(binding.fields) if isinstance(binding, UniformBinding) else 1 for binding in step.bindings)
 
 
 def _read_requirements(owner: Node, inherited: Requirements) -> Requirements:

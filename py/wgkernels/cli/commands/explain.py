@@ -1,8 +1,10 @@
 """Show which variant a call would run on a kind of GPU, why, and its WGSL. Needs no browser."""
 
 import argparse
+import io
 import json
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +57,8 @@ def execute(options: argparse.Namespace) -> int:
             json.dumps({"op_id": package.op_id, "device": options.device, **_as_dict(request, explanation)}, indent=2)
         )
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A shader's comments may hold what the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     inputs = ", ".join(f"{name} {spec}" for name, spec in request.inputs.items())
     print(f"{package.op_id}({inputs}) on the {options.device} device\n{explanation}")
     for step in explanation.passes:
