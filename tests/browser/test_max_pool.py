@@ -102,11 +102,13 @@ PATHS = [
     ("nchw2d_k2s2_vec4", (2, 3, 7, 12), cube(2, 2, 2)),
     ("ncl1d_k2s2_x4", (2, 3, 40), cube(1, 2, 2)),
     ("ncl1d_unrolled", (2, 3, 31), cube(1, 3, 3)),
+    ("ncl1d_unrolled", (2, 3, 44), cube(1, 19, 1, 9)),
     ("nchw2d_unrolled", (2, 3, 9, 10), cube(2, 3, 1, 1)),
+    ("nchw2d_unrolled", (2, 2, 11, 9), cube(2, 7, 1, 3)),
     ("ncdhw3d_unrolled", (2, 2, 4, 6, 8), cube(3, 2, 2)),
     ("ncdhw3d_k5s1_tiled", (1, 2, 7, 9, 12), cube(3, 5, 1, 2)),
-    ("ncl1d_separable", (2, 3, 101), cube(1, 21, 2, 10)),
-    ("nchw2d_separable", (4, 3, 19, 19), cube(2, 13, 1, 6)),
+    ("ncl1d_separable", (2, 3, 101), cube(1, 71, 2, 35)),
+    ("nchw2d_separable", (4, 3, 19, 19), cube(2, 15, 1, 7)),
     ("window_parallel", (2, 9, 32, 49), cube(2, 16, 16)),
 ]
 
