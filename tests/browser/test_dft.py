@@ -9,6 +9,10 @@ from tests.onnx_cases import node_cases
 
 OP = "ai.onnx.DFT"
 
+# The package uses no optional feature but f16, so short lengths get the same shaders on both devices.
+on_baseline = pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+on_baseline_device = pytest.mark.parametrize("device", ["baseline"], indirect=True)
+
 # By kind of transform: the input's last dimension, the attributes, and NumPy's function.
 KINDS = {
     "fft": (2, {}, np.fft.fft),
@@ -42,6 +46,7 @@ def check(gpu, kind, dims, axis, length=None, *, dtype=np.float32, bound=1e-6):
     return gpu.check_every_variant(OP, inputs, attrs=attrs, want=want, rtol=0, atol=bound * np.abs(want).max())
 
 
+@on_baseline
 def test_onnx_node_cases(gpu):
     for case in node_cases("DFT"):
         inputs = dict(zip(("input", "dft_length", "axis"), case.inputs, strict=False))
@@ -68,6 +73,7 @@ def test_onnx_node_cases(gpu):
         ("ifft", (3, 1), 1, None, "general_axis"),
     ],
 )
+@on_baseline
 def test_lengths_that_fit_a_workgroup(gpu, kind, dims, axis, length, variant):
     assert variant in check(gpu, kind, dims, axis, length)
 
@@ -76,6 +82,7 @@ def test_lengths_that_fit_a_workgroup(gpu, kind, dims, axis, length, variant):
     "kind, dims, axis, length",
     [("fft", (5, 139), 1, None), ("rfft", (2, 74, 3), 1, None), ("irfft", (3, 38), 1, None), ("irfft", (3, 9), 1, 41)],
 )
+@on_baseline
 def test_large_prime_factors(gpu, kind, dims, axis, length):
     check(gpu, kind, dims, axis, length)
 
@@ -86,18 +93,26 @@ def test_large_prime_factors(gpu, kind, dims, axis, length):
         ("ifft", (2, 16384), 1, None, "batch_axis1_fft_storage_inplace"),
         ("rfft", (2, 17000), 1, 18000, "batch_axis1_fft_storage_onesided"),
         ("irfft", (8193, 3), 0, None, "general_attr"),
-        ("fft", (2, 4099), 1, None, "general_attr"),
+        ("fft", (2, 1531), 1, None, "general_attr"),
     ],
 )
+@on_baseline
 def test_two_levels_of_passes(gpu, kind, dims, axis, length, variant):
     assert variant in check(gpu, kind, dims, axis, length)
 
 
-@pytest.mark.parametrize("length", [9000, 4099])
+@pytest.mark.parametrize("length", [4096, 8192])
+def test_the_longest_lines_that_fit_a_workgroup(gpu, length):
+    """Which those are depends on the device's workgroup memory."""
+    check(gpu, "fft", (2, length), 1)
+
+
+@pytest.mark.parametrize("length", [3000, 1531])
+@on_baseline
 def test_three_levels_of_passes(gpu, length):
     """Only lengths of millions take three by default."""
     x, _, want = problem("fft", (2, length), 1, None)
-    assert relative_error(gpu.run(OP, {"input": x}, tunables={"MAX_FACTOR": 32})["output"], want) <= 1e-6
+    assert relative_error(gpu.run(OP, {"input": x}, tunables={"MAX_FACTOR": 16})["output"], want) <= 1e-6
 
 
 @pytest.mark.parametrize("kind, dims", [("fft", (3, 48)), ("rfft", (3, 20)), ("irfft", (3, 3))])
@@ -106,6 +121,7 @@ def test_float16_is_summed_in_float32(gpu, kind, dims):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@on_baseline
 def test_random_shapes(gpu, seed):
     random = np.random.default_rng(seed)
     dims = random.integers(2, 14, size=random.integers(1, 5)).tolist()
@@ -113,11 +129,13 @@ def test_random_shapes(gpu, seed):
     check(gpu, list(KINDS)[seed], dims, int(random.integers(len(dims))), length)
 
 
+@on_baseline
 def test_more_workgroups_than_one_dispatch_axis_holds(gpu):
     x, _, want = problem("fft", (70_000, 2), 1, None)
     assert relative_error(gpu.run(OP, {"input": x}, tunables={"TILE_POINTS": 2})["output"], want) <= 1e-6
 
 
+@on_baseline
 def test_one_signal_never_disturbs_another(gpu):
     x, attrs, want = problem("rfft", (19, 400), 1, None)
     x[0, 7], x[2] = np.nan, 1e30
@@ -186,10 +204,19 @@ async def run_with_scalars_on_the_gpu(device, x, attrs, shape, **scalars):
         ("irfft", (4, 3), np.int64(0), None),
     ],
 )
+@on_baseline_device
 async def test_scalars_on_the_gpu(device, kind, dims, axis, length):
     x, attrs, want = problem(kind, dims, -2 if axis is None else axis, length)
     scalars = {name: value for name, value in (("axis", axis), ("dft_length", length)) if value is not None}
     for got in await run_with_scalars_on_the_gpu(device, x, attrs, want.shape, **scalars):
+        assert relative_error(got, want) <= 1e-6
+
+
+@on_baseline_device
+async def test_a_length_on_the_host_with_an_axis_on_the_gpu(device):
+    x, attrs, want = problem("rfft", (3,), 0, 5)
+    attrs = attrs | {"dft_length": 5}
+    for got in await run_with_scalars_on_the_gpu(device, x, attrs, want.shape, axis=np.int64(0)):
         assert relative_error(got, want) <= 1e-6
 
 
@@ -205,6 +232,7 @@ async def test_scalars_on_the_gpu(device, kind, dims, axis, length):
     ],
     ids=str,
 )
+@on_baseline_device
 async def test_bad_scalars_on_the_gpu_give_nan(device, scalars):
     for got in await run_with_scalars_on_the_gpu(device, normal(6, 6, 2), {}, (6, 6, 2), **scalars):
         assert np.isnan(got).all()
