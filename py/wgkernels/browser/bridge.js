@@ -141,6 +141,19 @@
       return result;
     }
 
+    /** `lost` resolves some time after `destroy` returns, and until then the device would pass for a working one. */
+    watchForDestroy() {
+      const destroy = this.#device.destroy.bind(this.#device);
+      this.#device.destroy = () => {
+        this.#loss ??= "destroyed: its destroy() was called";
+        destroy();
+      };
+    }
+
+    loss() {
+      return this.#loss;
+    }
+
     buffer(size, usage) {
       return this.#checked(() => this.#device.createBuffer({ size, usage }));
     }

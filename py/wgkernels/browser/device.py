@@ -39,6 +39,8 @@ class Device:
         self._gpu_device = gpu_device
         self._adopted = adopted
         self._runtime = Runtime(self, gpu_device, info)
+        if not adopted:
+            self._runtime.queue.bridge.watchForDestroy()
         # Weakly, or the promise would keep a dropped device alive for ever.
         asyncio.ensure_future(gpu_device.lost).add_done_callback(partial(_on_loss, weakref.ref(self._runtime)))
 

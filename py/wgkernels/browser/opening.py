@@ -18,8 +18,6 @@ async def get_device() -> Device:
     """The default device, with every feature and the highest limits that the adapter has. Reopened if it was lost."""
     global _default
     global_scope()
-    if _default is not None and _default.done():
-        await asyncio.sleep(0)  # Lets news of a loss arrive.
     if _default is None or (_default.done() and not _opened_and_alive(_default)):
         _default = asyncio.ensure_future(request_device())
     return await asyncio.shield(_default)  # Other callers may be waiting for the same device.
@@ -46,7 +44,7 @@ async def adopt_device(gpu_device: JsObject) -> Device:
 
 
 def _is_alive(device: Device) -> bool:
-    return device._runtime.queue.fault is None
+    return device._runtime.queue.is_alive()
 
 
 def _opened_and_alive(opening: asyncio.Task[Device]) -> bool:

@@ -63,7 +63,9 @@ class Pool:
     def kind_for(self, nbytes: int, usage: int = FOR_TENSORS) -> Kind:
         """Sizes are rounded up by at most an eighth, so that near ones share buffers."""
         step = 1 << max(nbytes.bit_length() - 4, 0)
-        return max(min(-(-nbytes // step) * step, self._largest & ~3), nbytes, _SMALLEST), usage
+        rounded = -(-nbytes // step) * step
+        # A driver may refuse the very size that it gives as its limit.
+        return max(rounded if rounded < self._largest else nbytes, _SMALLEST), usage
 
     def take(self, kind: Kind) -> Buffer:
         """A buffer for queued work, which runs after whatever used it last."""

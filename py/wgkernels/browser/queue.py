@@ -131,6 +131,11 @@ class Queue:
         report.set_result(json.dumps({"verdicts": verdicts, "maps": maps, "nanoseconds": [], "loss": None}))
         return report
 
+    def is_alive(self) -> bool:
+        if self.fault is None and (loss := self.bridge.loss()):
+            self.shut_down(lost_message(loss))
+        return self.fault is None
+
     def shut_down(self, fault: str) -> None:
         if self.fault is None:
             self.fault = fault
@@ -177,12 +182,21 @@ class Queue:
     def _finish(self, read: Read, voided: str | None, map_error: str | None) -> None:
         if voided and read.may_retry and read.origin.sound and read.source.origin is read.origin:
             # The value is intact. Only its copy went down with another call's error.
-            self.read(read.source, read.deliver, may_retry=False)
+            self._retry(read)
         else:
             error = self.fault or read.origin.error or voided
             read.deliver(read.staging.gpu, error or (map_error and f"The GPU could not be read: {map_error}"))
         if map_error is None:
             read.staging.gpu.unmap()
+
+    def _retry(self, read: Read) -> None:
+        """A read that found no memory may fail again, so it takes no other work with it."""
+        goes_alone = read.staging.origin.error is not None
+        if goes_alone:
+            self.flush()
+        self.read(read.source, read.deliver, may_retry=False)
+        if goes_alone:
+            self.flush()
 
 
 def lost_message(reason: str) -> str:

@@ -13,7 +13,8 @@ from wgkernels.jinja import JinjaError, step_budget
 from wgkernels.jinja.limits import spend
 from wgkernels.package import Package
 
-__all__ = ["STEPS_PER_BINDING", "STEPS_PER_FIELD", "STEPS_PER_PASS", "planning_budget", "spend", "spend_on_copy"]
+MAX_EXTRA_STEPS = 5_000_000
+EXTRA_STEPS_PER_PASS = 500
 
 STEPS_PER_PASS = 100
 STEPS_PER_BINDING = 20
@@ -29,6 +30,11 @@ def planning_budget(package: Package) -> Iterator[None]:
             yield
     except JinjaError as error:
         raise PackageError(f"{package.op_id}: planning this call stopped, because {error}.") from None
+
+
+def allow_for(passes: int) -> None:
+    """A long sequence takes thousands of passes, which the budget for one template would not cover."""
+    spend(-min(passes * EXTRA_STEPS_PER_PASS, MAX_EXTRA_STEPS))
 
 
 def spend_on_copy(length: int) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError, PackageError
+from wgkernels.jinja.limits import spend
 from wgkernels.package import Package
 from wgkernels.package.model import Pass, Repeat, StorageBinding, Variant
-from wgkernels.plan.budget import STEPS_PER_BINDING, STEPS_PER_PASS, spend, spend_on_copy
+from wgkernels.plan.budget import STEPS_PER_BINDING, STEPS_PER_PASS, allow_for, spend_on_copy
 from wgkernels.plan.device_info import DeviceInfo, checked_bytes, dispatch_limit
 from wgkernels.plan.dispatch import count_workgroups, whole_number
 from wgkernels.plan.model import BoundBuffer, Operand, Plan, PlannedPass
@@ -46,6 +47,7 @@ class Expansion:
         unrolled = list(self._unroll(self._variant.steps, {}))
         if not unrolled:
             raise CallError(f"{self._package.op_id}: every repeat group of {self._variant.id} has a count of 0.")
+        allow_for(len(unrolled))
         passes = tuple(filter(None, (self._plan_pass(step, repeat) for step, repeat in unrolled)))
         scratch = tuple(self._operands[len(self._plan.operands) :])
         return self._plan._replace(outputs=self._outputs_after(passes), scratch=scratch, passes=passes)

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value, describe
+from wgkernels.jinja.limits import spend
 from wgkernels.package import Package
 from wgkernels.package.formula import Formula, FormulaError
 from wgkernels.package.model import Requirements, StorageBinding, Variant
-from wgkernels.plan.budget import spend
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.reasons import no_variant, why_not
 from wgkernels.plan.scope import Scope
@@ -74,9 +74,7 @@ class Selection:
         return self._obstacles[variant.id]
 
     def _find_obstacle(self, variant: Variant) -> str | Formula | None:
-        requires = variant.requires
-        spend(_STEPS_PER_CLAUSE * (len(requires.features) + len(requires.limits) + len(requires.matrix_patterns)))
-        if missing := _unmet_requirement(requires, self._info):
+        if missing := _unmet_requirement(variant.requires, self._info):
             return missing
         for clause in (*self._package.when, *variant.when):
             if self._outcome(clause) is not True:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError, PackageError
 from wgkernels.jinja import JinjaError, RaisedError, Value, describe
+from wgkernels.jinja.limits import spend
 from wgkernels.lru import LruCache
 from wgkernels.package import Package
 from wgkernels.package.model import Pass, StorageBinding, UniformBinding
@@ -58,7 +59,7 @@ def render(package: Package, step: Pass, scope: Scope) -> str:
 def _enable_f16(wgsl: str) -> str:
     if _ENABLES_F16.match(wgsl):
         return wgsl
-    spend_on_copy(len(wgsl))
+    spend(len(wgsl))  # These searches are slow.
     code = _COMMENT.sub(" ", wgsl)
     return f"enable f16;\n{wgsl}" if _USES_F16.search(code) and not _ENABLES_F16.search(code) else wgsl
 

@@ -8,8 +8,9 @@ import struct
 
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value, describe
+from wgkernels.jinja.limits import spend
 from wgkernels.package.model import Field, UniformBinding
-from wgkernels.plan.budget import STEPS_PER_FIELD, spend
+from wgkernels.plan.budget import STEPS_PER_FIELD
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.settings import INTEGER_RANGES
 
