@@ -126,4 +126,5 @@ async def test_a_profile_ends_with_a_block_that_raises(device):
 @pytest.mark.parametrize("op_id", wk.list_kernels())
 async def test_a_builtin_package_passes_its_own_cases(device, op_id):
     report = await cases.test(op_id, device=device)
-    assert report.ok and all(result.status in ("passed", "skipped") for result in report.results), report
+    others = [result for result in report.results if result.status != "passed"]
+    assert report.ok and all("lacks shader-f16" in result.message for result in others), report

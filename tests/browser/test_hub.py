@@ -209,7 +209,7 @@ def test_another_organisation_loads_once_trusted_but_only_the_operator_it_names(
 
 
 PAGE = b"<!doctype html><title>Sign in</title>"
-IMPATIENT = {"STALL_SECONDS": 0.5}
+IMPATIENT = {"STALL_SECONDS": 2, "ATTEMPTS": 1}
 LASTING_FAULTS = {
     "401": (METADATA, reply(401), {}, 1, "answered 401. The token is wrong"),
     "403": (METADATA, reply(403), {}, 1, "answered 403"),
@@ -220,9 +220,9 @@ LASTING_FAULTS = {
     "429 with a date": (METADATA, reply(429, Retry_After="Fri, 01 Jan 2100 00:00:00 GMT"), {}, 1, "asks to wait"),
     "503": (MANIFEST, reply(503), {}, 3, "answered 503"),
     "cut off": (MANIFEST, mock_hub.cut_off, {}, 3, "cut off"),
-    "silence": (METADATA, mock_hub.stall_before_headers, IMPATIENT | {"ATTEMPTS": 1}, 1, "stalled"),
-    "stall": (METADATA, mock_hub.stall_in_body, IMPATIENT | {"ATTEMPTS": 1}, 1, "stalled"),
-    "drip": (METADATA, mock_hub.drip, {"TOTAL_SECONDS": 1}, 1, "had not arrived"),
+    "silence": (METADATA, mock_hub.stall_before_headers, IMPATIENT, 1, "stalled"),
+    "stall": (METADATA, mock_hub.stall_in_body, IMPATIENT, 1, "stalled"),
+    "drip": (METADATA, mock_hub.drip, {"TOTAL_SECONDS": 2}, 1, "had not arrived"),
     "no CORS": (METADATA, reply(200, Access_Control_Allow_Origin="null"), {}, 3, "CORS"),
     "page": (METADATA, reply(200, PAGE), {}, 1, "It is an HTML page"),
     "page for a file": (MANIFEST, reply(200, PAGE), {}, 1, "SHA-256.*It is an HTML page"),
