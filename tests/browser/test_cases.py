@@ -7,6 +7,7 @@ import wgkernels as wk
 from tests.packages import TEMPLATE, changed, starter_json, starter_text, write_sources
 from wgkernels import cases
 from wgkernels.cases import benchmarking
+from wgkernels.package.folder import builtin_folder
 from wgkernels.package.pack import pack, write_build
 
 SOURCE = starter_text(TEMPLATE)
@@ -123,7 +124,7 @@ async def test_a_profile_ends_with_a_block_that_raises(device):
     assert device._runtime.queue.timing is None
 
 
-@pytest.mark.parametrize("op_id", wk.list_kernels())
+@pytest.mark.parametrize("op_id", [op for op in wk.list_kernels() if (builtin_folder(op) / "test.json").exists()])
 async def test_a_builtin_package_passes_its_own_cases(device, op_id):
     report = await cases.test(op_id, device=device)
     others = [result for result in report.results if result.status != "passed"]

@@ -18,7 +18,9 @@ pytestmark = pytest.mark.parametrize("op_id", builtin_ids())
 
 
 def cases_of(op_id, package):
-    return [case for name in CASE_FILES for case in read_cases(read_case_file(builtin_folder(op_id), name), package)]
+    folder = builtin_folder(op_id)
+    files = [read_case_file(folder, name) for name in CASE_FILES if (folder / name).exists()]
+    return [case for file in files for case in read_cases(file, package)]
 
 
 def test_it_verifies_and_packs_and_the_build_plans_alike(op_id, tmp_path):
@@ -34,6 +36,8 @@ def test_it_verifies_and_packs_and_the_build_plans_alike(op_id, tmp_path):
 
 def test_its_templates_render_alike_in_upstreams_engine(op_id, monkeypatch):
     package = load_folder(builtin_folder(op_id))
+    if not cases_of(op_id, package):
+        pytest.skip("it has no case files")
     contexts = {}
 
     def collect(_package, step, scope):

@@ -36,14 +36,14 @@ await run_cases(*json.loads(data))
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "packages", nargs="*", metavar="PACKAGE", help="a folder or a built-in op id (default: all that are built in)"
+        "packages", nargs="*", metavar="PACKAGE", help="a folder or a built-in op id (default: all built in with cases)"
     )
     parser.add_argument("--only", metavar="TEXT", help="run just the cases whose names contain this")
     parser.add_argument("--json", action="store_true", help="print the reports as JSON, and progress to stderr")
 
 
 def run(options: argparse.Namespace, action: str, file: str, settings: Mapping[str, object]) -> int:
-    names: list[str] = options.packages or builtin_ids()
+    names: list[str] = options.packages or [op for op in builtin_ids() if (builtin_folder(op) / file).is_file()]
     reports: list[dict[str, Any]] = [{"package": name} for name in names]
     runnable = []
     for report in reports:  # Faults in the files are found before the browser is started.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from wgkernels.errors import PackageError
 from wgkernels.package.document import Node, decode, parse_json
 from wgkernels.package.folder import read_file
 
@@ -15,6 +16,8 @@ MAX_CASE_FILE_VALUES = 4_000_000
 
 
 def read_case_file(folder: Path, name: str) -> Node:
+    if not (folder / name).exists():
+        raise PackageError(f"{folder.resolve().name} has no {name}.")
     return parse_case_file(name, decode(name, read_file(folder, name, MAX_CASE_FILE_BYTES), MAX_CASE_FILE_BYTES))
 
 

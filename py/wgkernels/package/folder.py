@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from wgkernels.errors import PackageError
+from wgkernels.package.catalogue import is_member, member_folders, member_manifest
 from wgkernels.package.document import MAX_FILE_BYTES, decode, require_size
 from wgkernels.package.metadata import (
     BUILD_FOLDER,
@@ -30,13 +31,16 @@ _SHORT_NAME = re.compile(r"\w[\w.-]*")
 
 
 def builtin_ids() -> list[str]:
-    return sorted(manifest.parent.name for manifest in KERNELS.glob(f"*/{MANIFEST}"))
+    return sorted([*(manifest.parent.name for manifest in KERNELS.glob(f"*/{MANIFEST}")), *member_folders()])
 
 
 def builtin_folder(name: str) -> Path:
     for op_id in (name, f"ai.onnx.{name}"):
         if is_package_path(op_id) and (KERNELS / op_id / MANIFEST).is_file():
             return KERNELS / op_id
+    for op_id in (name, f"ai.onnx.{name}"):
+        if op_id in member_folders():
+            return member_folders()[op_id]
     by_short_name = [op_id for op_id in builtin_ids() if op_id.rpartition(".")[2].casefold() == name.casefold()]
     hint = f"Did you mean {by_short_name[0]!r}?" if by_short_name else suggestion(name, builtin_ids())
     raise PackageError(f"There is no built-in kernel {name!r}. {hint}")
@@ -72,6 +76,8 @@ def find_package(name: str | os.PathLike[str]) -> Path:
 
 def package_folder(folder: Path) -> Path:
     """Where the manifest lies. Sources win over a build beside them, which may be stale."""
+    if is_member(folder):
+        return folder
     for candidate in (folder, folder / BUILD_FOLDER):
         if (candidate / MANIFEST).is_file():
             return candidate
@@ -103,17 +109,21 @@ def _shared_folder(folder: Path) -> Path:
 
 
 class SourceFiles(Mapping[str, str]):
-    """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted."""
+    """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted.
+
+    A member of a built-in family has the family's templates, and a manifest made from the family's pattern.
+    """
 
     def __init__(self, folder: Path) -> None:
+        self._texts = {MANIFEST: member_manifest(folder)} if is_member(folder) else {}
+        homes = (KERNELS / SHARED_FOLDER, folder.parent) if self._texts else (_shared_folder(folder), folder)
         self._homes = {
             file.relative_to(home).as_posix(): home
-            for home in (_shared_folder(folder), folder)
+            for home in homes
             for file in home.rglob("*.wgsl*")
             if file.name.endswith(TEMPLATE_SUFFIXES) and not file.is_relative_to(home / BUILD_FOLDER)
         }
         self._homes[MANIFEST] = folder
-        self._texts: dict[str, str] = {}
 
     def __getitem__(self, path: str) -> str:
         if path not in self._texts:
