@@ -36,7 +36,7 @@ def parse():
         "python -m tests.bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("groups", nargs="*", metavar="GROUP", help="targets (the default), wide, or both")
+    add("groups", nargs="*", metavar="GROUP", help="any of targets (the default), wide and catalogue")
     add("-k", dest="texts", action="append", metavar="TEXT", help="only rows whose name holds this; may be repeated")
     add("--op", dest="ops", action="append", metavar="OP", help="only this operator, such as DFT; may be repeated")
     add("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS), help="which peers to time (default: all)")

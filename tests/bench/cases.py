@@ -13,12 +13,13 @@ DTYPES = {"f32": "float32", "f16": "float16", "u8": "uint8", "i8": "int8", "i32"
 
 @dataclass(frozen=True)
 class Port:
-    """One array of a call. Random floats in it have the standard deviation `scale`."""
+    """One array of a call. Random floats in it have the standard deviation `scale`, unless all are `fill`."""
 
     name: str
     shape: tuple[int, ...]
     dtype: str
     scale: float = 1.0
+    fill: float | None = None
 
     @property
     def nbytes(self):

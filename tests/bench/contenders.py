@@ -11,6 +11,7 @@ from pyodide.ffi import create_proxy, to_js
 import wgkernels as wk
 
 from .cases import DTYPES, Dft, Rfftn
+from .single import Operator
 from .workload import Workload
 
 # Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
@@ -32,6 +33,14 @@ def js_function(function):
 
 def verdict(error, tolerance):
     return {"status": "ok" if error <= tolerance else "wrong", "error": error if np.isfinite(error) else None}
+
+
+def by_port(case, kernel, tensors):
+    """The inputs under the kernel's names for them, and its name for the output."""
+    if not isinstance(case, Operator):
+        return tensors, case.output.name
+    ports = zip(kernel._package.inputs, case.input_names, strict=False)
+    return {port: tensors[name] for port, name in ports if name}, next(iter(kernel._package.outputs))
 
 
 class Contenders:
@@ -71,7 +80,7 @@ class Contenders:
         device = kernel.device
         if trial.without not in self._tensors:
             self._tensors[trial.without] = {name: device.tensor(array) for name, array in workload.arrays.items()}
-        inputs = self._tensors[trial.without]
+        inputs, output_name = by_port(case, kernel, self._tensors[trial.without])
 
         if isinstance(case, Rfftn):
             variant = "wk.fft"
@@ -85,7 +94,7 @@ class Contenders:
             # Zeros, because a pooled buffer may still hold the last trial's right answer.
             output = device.zeros(case.output.shape, DTYPES[case.output.dtype])
             options = {"attrs": case.attrs, "variant": trial.variant, "tunables": trial.tunables}
-            options["outputs"] = {case.output.name: output}
+            options["outputs"] = {output_name: output}
 
             async def work():
                 kernel.run(inputs, **options)
@@ -120,6 +129,8 @@ class Contenders:
         return result or {"status": "cpu"}
 
     async def jax(self, case, samples, queued=0):
+        if isinstance(case, Operator):
+            return {"status": "absent"}
         inputs = self._load(case).arrays
         if isinstance(case, Dft):
             inputs = dict(zip(("real", "imag"), np.moveaxis(inputs["input"], -1, 0), strict=False))

@@ -6,6 +6,7 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 from .cases import DTYPES, Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
+from .single import Operator
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Graph:
     case: object  # What the nodes compute: the case itself, or less work than it.
     label: str = ""
     layout: str = "NHWC"
+    opset: int = 17
 
 
 def one_node(op_type, case, **attributes):
@@ -41,8 +43,18 @@ def rfftn_nodes(case):
     yield helper.make_node("Squeeze", ["after1", "front"], ["output"])
 
 
+def operator_nodes(case):
+    for name, values in case.host_inputs.items():
+        yield helper.make_node("Constant", [], [name], value=numpy_helper.from_array(np.array(values, np.int64)))
+    domain, _, op_type = case.op.removeprefix("ai.onnx").rpartition(".")
+    inputs = [*case.input_names, *case.host_inputs]
+    yield helper.make_node(op_type, inputs, [case.output.name], domain=domain, **case.attributes)
+
+
 def graphs(case):
     match case:
+        case Operator():
+            return [Graph(list(operator_nodes(case)), case, opset=case.opset)]
         case Gemm():
             return list(gemm_graphs(case))
         case MatMulInteger():
@@ -67,5 +79,5 @@ def serialize(graph):
 
     inputs = [value_info(port) for port in graph.case.inputs]
     body = helper.make_graph(graph.nodes, "bench", inputs, [value_info(graph.case.output)])
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    opsets = [helper.make_opsetid("", graph.opset), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from .cases import Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
+from .catalogue import CATALOGUE
 from .goals import Goal, Row
 
 SQUARE_F16 = Gemm(4096, 4096, 4096, "f16", bias=True, relu=True)
@@ -126,4 +127,4 @@ TOO_SLOW = {
 
 WIDE = [Row(case, too_slow=TOO_SLOW.get(case, ""), source=source) for case, source in WIDE_CASES]
 
-GROUPS = {"targets": TARGETS, "wide": WIDE}
+GROUPS = {"targets": TARGETS, "wide": WIDE, "catalogue": CATALOGUE}

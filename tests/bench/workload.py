@@ -21,6 +21,8 @@ def random_block(seed, integers):
 
 def random_array(port, seed):
     dtype = np.dtype(DTYPES[port.dtype])
+    if port.fill is not None:
+        return np.full(port.shape, port.fill, dtype)
     integers = dtype.kind != "f"
     block = random_block(seed, integers)[: prod(port.shape)]
     return np.resize((block if integers else block * port.scale).astype(dtype), prod(port.shape)).reshape(port.shape)
