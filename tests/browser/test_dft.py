@@ -61,8 +61,8 @@ def test_onnx_node_cases(gpu):
         ("ifft", (70, 64), 1, 64, "batch_axis1_fft_explicit_equal_length"),
         ("rfft", (19, 400), -2, None, "batch_axis1_tiled_real_nonpow2"),
         ("irfft", (5, 33), 1, None, "batch_runtime_axis1_fft"),
-        ("real ifft", (77,), 0, None, "rank2_axis0"),
-        ("real fft", (2, 40), 1, 62, "batch_axis1"),
+        ("real ifft", (33,), 0, None, "rank2_axis0"),
+        ("real fft", (2, 20), 1, 34, "batch_axis1"),
         ("fft", (2, 3, 39), 2, 26, "rank4_axis2"),
         ("fft", (2, 60, 37), -3, None, "runtime_axis_shared_fft"),
         ("rfft", (3, 11, 2, 5), 1, 12, "general_axis_len"),
@@ -101,9 +101,9 @@ def test_two_levels_of_passes(gpu, kind, dims, axis, length, variant):
     assert variant in check(gpu, kind, dims, axis, length)
 
 
-@pytest.mark.parametrize("length", [4096, 8192])
+@pytest.mark.parametrize("gpu, length", [("baseline", 2560), ("full", 8192)], indirect=["gpu"])
 def test_the_longest_lines_that_fit_a_workgroup(gpu, length):
-    """Which those are depends on the device's workgroup memory."""
+    """With 16 KiB of workgroup memory and with 48. In between, the longer takes two passes."""
     check(gpu, "fft", (2, length), 1)
 
 
