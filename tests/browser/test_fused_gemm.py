@@ -100,3 +100,31 @@ async def test_one_tensor_may_be_both_operands_but_not_the_output(device):
     np.testing.assert_allclose(await gemm(square, square).numpy(), f64(array) @ f64(array), atol=1e-5)
     with pytest.raises(wk.CallError, match="Y shares its buffer with the input A"):
         gemm.run({"A": square, "B": array}, outputs={"Y": square})
+
+
+@pytest.mark.parametrize(
+    "dtype, variant, cores, m, n",
+    [
+        (np.float32, "notrans", 1, 130, 260),
+        (np.float32, "notrans", 8, 130, 260),
+        (np.float32, "notrans", 2, 130, 20),
+        (np.float32, "notrans", 40, 130, 260),
+        (np.float16, "notrans_sgmat", 1, 130, 264),
+        (np.float16, "notrans_sgmat", 1, 30, 264),
+    ],
+)
+def test_the_blocks_of_large_products(gpu, dtype, variant, cores, m, n):
+    """Fewer cores make a small product choose what a large one would."""
+    if "sgmat" in variant:
+        gpu.require("chromium-experimental-subgroup-matrix")
+    a, b = normal(m, 40, dtype=dtype), normal(40, n, dtype=dtype)
+    got = gpu.run(OP, {"A": a, "B": b}, variant=variant, tunables={"CORES": cores})["Y"]
+    precision = 10 * np.finfo(np.float32).eps if dtype == np.float32 else np.finfo(np.float16).eps
+    np.testing.assert_allclose(got, f64(a) @ f64(b), rtol=precision, atol=1e-4)
+
+
+def test_more_blocks_than_one_dispatch_axis_holds(gpu):
+    a, b = normal(65540, 4), normal(4, 4)
+    tunables = {"BLOCK_M": 16, "BLOCK_N": 32, "SLAB": 4, "CREWS": 1, "SHARE_M": 4, "SHARE_N": 4}
+    got = gpu.run(OP, {"A": np.tile(a, (16, 1)), "B": b}, tunables=tunables)["Y"]
+    np.testing.assert_allclose(got, np.tile(f64(a) @ f64(b), (16, 1)), atol=1e-5)

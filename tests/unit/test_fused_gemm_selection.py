@@ -1,0 +1,59 @@
+import pytest
+
+from wgkernels import CallError, Spec
+from wgkernels.package import load_builtin
+from wgkernels.plan import Request, explain
+from wgkernels.plan.profiles import PROFILES
+
+
+def explain_product(profile, a, b, dtype="float32", c=None, tunables=None, **attrs):
+    shapes = {"A": a, "B": b} | ({} if c is None else {"C": c})
+    inputs = {port: Spec(shape, dtype) for port, shape in shapes.items()}
+    request = Request(inputs, attrs, tunables=tunables or {})
+    return explain(load_builtin("com.microsoft.FusedGemm"), request, PROFILES[profile])
+
+
+@pytest.mark.parametrize(
+    "profile, dtype, variant, tile",
+    [
+        ("nvidia", "float16", "notrans_sgmat", "subgroup_matrix_left<f16, 16, 16>"),
+        ("intel", "float16", "notrans_sgmat", "subgroup_matrix_left<f16, 16, 8>"),
+        ("apple", "float16", "notrans_sgmat", "subgroup_matrix_left<f32, 8, 8>"),
+        ("apple", "float32", "notrans_sgmat", "subgroup_matrix_left<f32, 8, 8>"),
+        ("nvidia", "float32", "notrans", "fma("),
+        ("default", "float32", "notrans", "fma("),
+    ],
+)
+def test_each_gpu_gets_the_matrices_that_sum_in_float32(profile, dtype, variant, tile):
+    explanation = explain_product(profile, (1001, 515), (515, 777), dtype)
+    assert explanation.variant == variant
+    assert tile in explanation.passes[-1].wgsl
+
+
+def test_one_row_takes_the_thin_product():
+    assert explain_product("nvidia", (1, 4096), (4096, 4096), "float16", c=(4096,), transB=1).variant == "gemv_bias"
+
+
+def test_another_batch_size_needs_no_other_shader():
+    first, second = (explain_product("nvidia", (m, 768), (768, 3072), "float16") for m in (2048, 2500))
+    assert [step.wgsl for step in first.passes] == [step.wgsl for step in second.passes]
+
+
+@pytest.mark.parametrize(
+    "a, b, options, cause",
+    [
+        ((4, 3), (5, 2), {}, "All need gemmK == gemmKB, but gemmK is 3 and gemmKB is 5."),
+        ((3,), (3, 2), {}, "ranks.A is 1"),
+        ((4, 3), (), {}, "ranks.B is 0"),
+        ((2, 4, 3), (3, 2), {}, "ranks.A is 3"),
+        ((4, 3), (3, 2), {"c": (4,)}, "shapes.C is [4]"),
+        ((4, 3), (3, 2), {"activation": "Gelu"}, "the attribute activation must be"),
+        ((4, 3), (3, 2), {"activation": "LeakyRelu", "activation_alpha": "0.1"}, "activation_alpha"),
+        ((4, 3), (3, 2), {"dtype": "float16"}, "lacks shader-f16"),
+        ((40, 3), (3, 2), {"tunables": {"BLOCK_M": 20}}, "a multiple of 4 x 8 shares"),
+    ],
+)
+def test_a_bad_call_names_its_cause(a, b, options, cause):
+    with pytest.raises(CallError) as error:
+        explain_product("default", a, b, **options)
+    assert cause in str(error.value)
