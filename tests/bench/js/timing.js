@@ -4,6 +4,9 @@ import { fullClockGpuMs, gpuMs } from "./gpu-clock.js";
 const PATIENCE_MS = 2500;
 const WORN_PATIENCE_MS = 200; // Once the clock has failed to settle, until it does again.
 const SLOW_MS = 40;
+// The gauge runs on a device of its own, and the first pass after it finds the GPU's caches cold.
+const QUICK_MS = 0.2;
+const QUICK_CALLS = 6;
 const WALL_ROUNDS = 3;
 
 let heater;
@@ -27,6 +30,10 @@ async function withGpuToItself(measure) {
   }
 }
 
+async function repeat(work, calls) {
+  for (let call = 0; call < calls; call++) await work();
+}
+
 function summarize(times) {
   const sorted = times.toSorted((a, b) => a - b);
   return { ms: sorted[sorted.length >> 1], samples: times };
@@ -40,9 +47,10 @@ export function timeOnGpu(work, samples) {
   return withGpuToItself(async () => {
     const times = [];
     while (times.length < (times[0] > SLOW_MS ? Math.min(samples, 2) : samples)) {
-      const ms = await fullClockGpuMs(work, patienceMs);
+      const calls = times.length && times[0] < QUICK_MS ? QUICK_CALLS : 1;
+      const ms = await fullClockGpuMs(() => repeat(work, calls), patienceMs);
       if (ms === null) break;
-      times.push(ms);
+      times.push(ms / calls);
     }
     patienceMs = times.length ? PATIENCE_MS : WORN_PATIENCE_MS;
     if (times.length) return summarize(times);
