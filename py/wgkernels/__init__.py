@@ -9,6 +9,7 @@ from types import ModuleType
 
 from wgkernels.browser.device import Device
 from wgkernels.browser.opening import adopt_device, get_device, request_device
+from wgkernels.browser.replay import Replay
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError, DeviceError, KernelError, PackageError
 from wgkernels.kernel.kernel import Kernel
@@ -22,6 +23,7 @@ __all__ = [
     "Kernel",
     "KernelError",
     "PackageError",
+    "Replay",
     "Spec",
     "Tensor",
     "adopt_device",

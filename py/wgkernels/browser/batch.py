@@ -36,6 +36,7 @@ class Batch:
         self.failures_before = failures_before
         self.commands: list[Any] = []
         self.programs: list[Program] = []
+        """Noted only while passes are timed."""
         self.load = 0
         self.reads: list[Read] = []
         self.checks: list[Origin] = []

@@ -19,6 +19,7 @@
 
   /** A program's bind groups for the buffers at `commands[at...]`, from a trie that has a level for each. */
   function bindGroups(device, program, commands, at) {
+    if (program.groups) return program.groups;
     if (program.groupSets >= MAX_BIND_GROUP_SETS) Object.assign(program, { trie: {}, groupSets: 0 });
     let node = program.trie;
     for (let slot = 0; slot < program.arity; slot++) {
@@ -184,6 +185,22 @@
     program(pipelines, stepsJson, arity, uniforms) {
       const steps = JSON.parse(stepsJson).map((step, index) => ({ ...pipelines[index], ...step }));
       return { steps, arity, uniforms, trie: {}, groupSets: 0 };
+    }
+
+    /** One program, with its bind groups made, for flat `commands`. `ends` says which of them end a submit. */
+    join(commands, ends, arity) {
+      return this.#checked(() => {
+        const joined = { steps: [], groups: [], arity };
+        let at = 0;
+        for (const endsSubmit of ends) {
+          const program = commands[at++];
+          for (const group of bindGroups(this.#device, program, commands, at)) joined.groups.push(group);
+          for (const step of program.steps) joined.steps.push(step);
+          if (endsSubmit) joined.steps.push({ ...joined.steps.pop(), submitAfter: true });
+          at += program.arity;
+        }
+        return joined;
+      });
     }
 
     /**

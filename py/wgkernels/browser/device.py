@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple
 
 from wgkernels.arrays import as_array
-from wgkernels.browser import transfer
 from wgkernels.browser.origin import SOUND
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import STORAGE, Buffer
 from wgkernels.browser.profile import Profile
 from wgkernels.browser.queue import lost_message
+from wgkernels.browser.replay import Replay, capture
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, storage_of
@@ -63,10 +63,11 @@ class Device:
         if isinstance(array, Tensor):
             storage_of(array, runtime, "the tensor")
             tensor = array.__copy__()
+            constant = constant and runtime.recording is None  # Each replay may copy other values.
         else:
             data = as_array(array, "the array")
             spec, form, _ = self._layout(data.shape, data.dtype)
-            tensor = Tensor(runtime, transfer.upload(runtime.queue, data, form), spec, form)
+            tensor = Tensor(runtime, runtime.upload(data, form, to_write=not constant), spec, form)
             runtime.end_call()
         if constant:
             storage_of(tensor, runtime, "the tensor").constant = object()
@@ -81,6 +82,8 @@ class Device:
     def wrap(self, gpu_buffer: JsObject, shape: int | Iterable[int], dtype: Any) -> Tensor:
         """A tensor over the start of one of this device's `GPUBuffer`s, which stays its owner's to destroy."""
         spec, form, nbytes = self._layout(shape, dtype)
+        if self._runtime.recording is not None:
+            raise CallError("A captured function cannot wrap a buffer. Wrap it before the capture.")
         if not hasattr(gpu_buffer, "mapAsync"):
             raise CallError(f"wrap takes a GPUBuffer, not {gpu_buffer!r:.80}.")
         if not gpu_buffer.usage & STORAGE:
@@ -97,13 +100,18 @@ class Device:
 
     async def synchronize(self) -> None:
         """Waits for all queued work. Raises a `DeviceError` for a failure that no read has reported."""
-        runtime, queue = self._runtime, self._runtime.queue
-        # A read finishes after all earlier work and, unlike `onSubmittedWorkDone`, fails on a lost device.
-        word = Storage(runtime.pool.take(runtime.pool.kind_for(4)), 4, runtime.pool)
-        await Tensor(runtime, word, Spec((), "uint32"), "uint32").numpy()
+        queue = self._runtime.queue
+        await self._runtime.finished()
         failure, queue.unreported = queue.unreported, None
         if failure:
             raise DeviceError(failure)
+
+    async def capture(self, function: Callable[..., Any], /, *examples: Any) -> Replay:
+        """Calls `function` once, on tensors that hold copies of the examples, and records its GPU work.
+
+        `replay(*inputs)` repeats that work, and none of the Python, on inputs of the same shapes and dtypes.
+        """
+        return await capture(self._runtime, function, examples)
 
     def profile(self) -> Profile:
         """`async with device.profile() as p:` times each pass that the block runs. `print(p)` shows a table."""

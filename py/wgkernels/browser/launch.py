@@ -59,7 +59,7 @@ class Launch:
                 storages[slot] = runtime.allocate(operand.nbytes, self._kinds[slot])
             if operand.zeroed:
                 runtime.fill(storages[slot], 0)
-        if program.pass_names:
+        if program.passes:
             runtime.dispatch(program, [storages[slot] for slot in program.slots])
 
     def _prepare(self, preparation: _Preparation, storages: dict[int, Storage]) -> list[Storage]:

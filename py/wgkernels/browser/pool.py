@@ -36,8 +36,6 @@ class Buffer:
 
 
 class Lender(Protocol):
-    def take(self, kind: Kind) -> Buffer: ...
-
     def give_back(self, buffer: Buffer) -> None: ...
 
 

@@ -78,7 +78,7 @@ class Profile:
         queue.timing = _Watchers(profiles) if profiles and self._has_timestamps else None
 
     def _record(self, programs: list[Program], nanoseconds: list[int]) -> None:
-        keys = ((program.label, name) for program in programs for name in program.pass_names)
+        keys = (key for program in programs for key in program.passes)
         for key, elapsed in zip(keys, nanoseconds, strict=True):
             self._calls[key] += 1
             self._nanoseconds[key] += max(elapsed, 0)  # WebGPU lets a GPU reset its counter.

@@ -27,15 +27,16 @@ class Pipeline(NamedTuple):
 
 class Program(NamedTuple):
     handle: JsObject
-    label: str
-    pass_names: tuple[str, ...]
+    passes: tuple[tuple[str, str], ...]
+    """Of each, the kernel's label and its own name."""
     slots: tuple[int, ...]
     """The plan's operands that it binds."""
     written: tuple[int, ...]
     """Indices into `slots`."""
     load: int
     pipelines: tuple[Pipeline, ...]
-    uniforms: Storage | None
+    keeps: object
+    """The storage that it binds besides its slots, such as its uniforms, which must live as long as it does."""
 
 
 class Compiler:
@@ -69,13 +70,32 @@ class Compiler:
         handles = to_js([pipeline.handle for pipeline in pipelines])
         return Program(
             handle=self._queue.bridge.program(handles, json.dumps(steps), len(positions), uniforms and uniforms.gpu),
-            label=label,
-            pass_names=tuple(step.name for step in passes),
+            passes=tuple((label, step.name) for step in passes),
             slots=tuple(positions),
             written=tuple({positions[buffer.slot] for buffer in buffers if buffer.writable}),
             load=int(sum(loads)),
             pipelines=pipelines,
-            uniforms=uniforms,
+            keeps=uniforms,
+        )
+
+    def join(
+        self, programs: list[Program], commands: list[JsObject], arity: int, written: list[int], keeps: object
+    ) -> Program:
+        """One program that runs `commands`, bound for good. Its slots serve only to trace failures."""
+        from pyodide.ffi import to_js
+
+        ends = to_js(list(_ends_of_submits([program.load for program in programs])))
+        handle, _ = self._queue.checked(
+            "A capture could not be bound", lambda: self._queue.bridge.join(to_js(commands), ends, arity)
+        )
+        return Program(
+            handle=handle,
+            passes=tuple(step for program in programs for step in program.passes),
+            slots=tuple(range(arity)),
+            written=tuple(written),
+            load=sum(program.load for program in programs),
+            pipelines=(),
+            keeps=(keeps, programs),
         )
 
     def _pipeline(self, step: PlannedPass, label: str) -> Pipeline:

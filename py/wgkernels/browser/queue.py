@@ -67,7 +67,8 @@ class Queue:
         batch = self._open or self.batch()
         origin = batch.origin_after(tuple([storage.origin for storage in storages if not storage.origin.sound]))
         if origin.error is None:
-            batch.programs.append(program)
+            if self.timing is not None:
+                batch.programs.append(program)
             batch.commands += [program.handle, *[storage.gpu for storage in storages]]
             self.add_load(program.load)
         for index in program.written:
@@ -121,8 +122,6 @@ class Queue:
         maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
         report = self.bridge.submit(self._to_js(batch.commands), self._to_js(maps), batch.timing is not None)
         batch.commands.clear()
-        if batch.timing is None:
-            batch.programs.clear()
         return report
 
     def _report_of_interruption(self, batch: Batch) -> asyncio.Future[str]:

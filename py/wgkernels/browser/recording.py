@@ -1,12 +1,17 @@
-"""What a capture records, and the buffers that it owns."""
+"""What a function does on the GPU while it is captured, and the buffers that it does it in."""
 
 from __future__ import annotations
 
+import weakref
 from typing import Any
 
+from wgkernels.browser.origin import Origin
 from wgkernels.browser.pool import Buffer, Kind, Pool
 from wgkernels.browser.program import Program
 from wgkernels.browser.storage import Storage
+
+# A free buffer serves a request that is up to this many times smaller.
+_MOST_SLACK = 4
 
 
 class Recording:
@@ -14,30 +19,48 @@ class Recording:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._owned: list[Buffer] = []
         self._free: dict[Kind, list[Buffer]] = {}
+        self.owned: list[Storage] = []
+        """Each holds one of its buffers on loan from the pool."""
+        self.lent: weakref.WeakSet[Storage] = weakref.WeakSet()
         self.commands: list[Any] = []
         self.programs: list[Program] = []
-        self.borrowed: dict[Storage, bool] = {}
-        """Storage from outside, such as weights, and whether the capture writes it."""
+        self.constants: set[Storage] = set()
+        self.outside: dict[Buffer, weakref.ref[Storage]] = {}
+        """Storage from before the capture that can change. It is held weakly, to show whether the function drops it."""
+        self.written: set[Buffer] = set()
+        self.replaced: set[Buffer] = set()
+        """Those from outside that are overwritten whole before anything reads them."""
         self.guards: list[tuple[Storage, str]] = []
+        self.origins: set[Origin] = set()
 
-    def take(self, kind: Kind) -> Buffer:
-        if free := self._free.get(kind):
-            return free.pop()
-        self._owned.append(self._pool.take(kind))
-        return self._owned[-1]
+    def allocate(self, nbytes: int, kind: Kind) -> Storage:
+        fits = [free for free, stock in list(self._free.items()) if stock and 1 <= free[0] / kind[0] <= _MOST_SLACK]
+        storage = Storage(self._free[min(fits)].pop() if fits else self._borrow(kind), nbytes, self)
+        self.lent.add(storage)
+        return storage
+
+    def _borrow(self, kind: Kind) -> Buffer:
+        self.owned.append(Storage(self._pool.take(kind), kind[0], self._pool))
+        return self.owned[-1].buffer
 
     def give_back(self, buffer: Buffer) -> None:
         self._free.setdefault(buffer.kind, []).append(buffer)
 
     def add(self, program: Program, storages: list[Storage]) -> None:
+        """Notes a dispatch that has just been queued."""
         self.programs.append(program)
         self.commands += [program.handle, *(storage.gpu for storage in storages)]
-        for index, storage in enumerate(storages):
-            if storage.lender is not self:
-                self.borrowed[storage] = self.borrowed.get(storage, False) or index in program.written
+        self.written.update(storages[index].buffer for index in program.written)
+        for storage in storages:
+            self.origins.add(storage.origin)
+            if storage.lender is self:
+                continue
+            if storage.constant:
+                self.constants.add(storage)
+            else:
+                self.outside.setdefault(storage.buffer, weakref.ref(storage))
 
-    def __del__(self) -> None:
-        for buffer in self._owned:
-            self._pool.give_back(buffer)
+    def note_replacement(self, storage: Storage) -> None:
+        if storage.lender is not self and storage.buffer not in self.outside:
+            self.replaced.add(storage.buffer)

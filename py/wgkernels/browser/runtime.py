@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wgkernels.arrays import Array
+from wgkernels.browser import transfer
+from wgkernels.browser.pending import Readback
 from wgkernels.browser.platform import JsObject
-from wgkernels.browser.pool import Kind, Lender
+from wgkernels.browser.pool import Kind
 from wgkernels.browser.program import Compiler, Program
 from wgkernels.browser.queue import Queue
 from wgkernels.browser.storage import Storage
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.lru import LruCache
-from wgkernels.plan import DeviceInfo, chores
+from wgkernels.plan import DeviceInfo, Spec, chores
 from wgkernels.plan.model import PlannedPass
 
 if TYPE_CHECKING:
@@ -55,18 +58,37 @@ class Runtime:
         self._chores: LruCache[Program] = LruCache(MAX_CHORES)
 
     def allocate(self, nbytes: int, kind: Kind | None = None) -> Storage:
-        lender: Lender = self.recording or self.pool
-        storage = Storage(lender.take(kind or self.pool.kind_for(nbytes)), nbytes, lender)
+        pool, kind = self.pool, kind or self.pool.kind_for(nbytes)
+        storage = self.recording.allocate(nbytes, kind) if self.recording else Storage(pool.take(kind), nbytes, pool)
         if self.poison:
             self.fill(storage, POISON)
         return storage
 
+    def upload(self, array: Array, form: str, *, to_write: bool = False) -> Storage:
+        """A replay uploads nothing, so in a capture the upload is a constant, and what may be written is its copy."""
+        storage = transfer.upload(self.queue, array, form)
+        if self.recording is None:
+            return storage
+        storage.constant = object()
+        return self.copy(storage) if to_write else storage
+
     def dispatch(self, program: Program, storages: list[Storage]) -> None:
-        if self.recording is not None:
-            self.recording.add(program, storages)
         if self.shares_buffers and any(storage.buffer.shared for storage in storages):
             self.queue.urgent = True  # The page may change or read such a buffer at any moment.
         self.queue.dispatch(program, storages)
+        if self.recording is not None:
+            self.recording.add(program, storages)
+
+    def forget_contents(self, storage: Storage) -> None:
+        """All of it is about to be replaced, and with it any failure that it holds."""
+        storage.origin = storage.buffer.origin
+        if self.recording is not None:
+            self.recording.note_replacement(storage)
+
+    async def finished(self) -> None:
+        """A read finishes after all earlier work and, unlike `onSubmittedWorkDone`, fails on a lost device."""
+        word = Storage(self.pool.take(self.pool.kind_for(4)), 4, self.pool)
+        await Readback(transfer.download(self.queue, word, Spec((), "uint32"), "uint32"), self.queue)
 
     def end_call(self) -> None:
         """Submits what is queued, if it should not wait for the event loop."""
@@ -102,7 +124,7 @@ class Runtime:
 
     def copy(self, source: Storage, target: Storage | None = None) -> Storage:
         target = target or self.allocate(source.nbytes)
-        target.forget_contents()
+        self.forget_contents(target)
         self.chore([source, target], chores.copy, source.nbytes)
         return target
 
@@ -114,13 +136,14 @@ class Runtime:
             return target
         flag = self.fill(self.allocate(4), 0)
         self.chore([source, target, flag], chores.convert, count, *forms, True)
-        if self.recording is not None:
-            self.recording.guards.append((flag, overflow))
         self.guard(flag, overflow, [target])
         return target
 
     def guard(self, flag: Storage, message: str, dependents: list[Storage]) -> None:
         """Fails the dependents if the GPU sets the flag."""
+        if recording := self.recording:
+            # A replay reads its flags at its end, by when one from outside may have been used again.
+            recording.guards.append((flag if flag.lender is recording else self.copy(flag), message))
         origin = self.queue.batch().new_origin(tuple(storage.origin for storage in (flag, *dependents)))
 
         def deliver(staging: JsObject, error: str | None) -> None:

@@ -8,7 +8,7 @@ from wgkernels.browser.pool import Buffer, Lender
 class Storage:
     """Holds a buffer for as long as anything refers to it."""
 
-    __slots__ = ("buffer", "constant", "gpu", "lender", "nbytes", "origin")
+    __slots__ = ("__weakref__", "buffer", "constant", "gpu", "lender", "nbytes", "origin")
 
     def __init__(self, buffer: Buffer, nbytes: int, lender: Lender | None) -> None:
         self.buffer = buffer
@@ -23,9 +23,12 @@ class Storage:
         """A page's buffer may have been wrapped twice."""
         return self is other or (self.buffer.shared and other.buffer.shared and self.gpu == other.gpu)
 
-    def forget_contents(self) -> None:
-        """All of it is about to be replaced, and with it any failure that it holds."""
-        self.origin = self.buffer.origin
+    def swap(self, other: Storage) -> None:
+        """Trades buffers with a storage that holds the same values."""
+        for name in ("buffer", "gpu", "lender", "origin"):
+            mine = getattr(self, name)
+            setattr(self, name, getattr(other, name))
+            setattr(other, name, mine)
 
     def __del__(self) -> None:
         if self.lender is not None:

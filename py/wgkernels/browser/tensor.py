@@ -54,6 +54,8 @@ class Tensor(NotOnHost):
     def buffer(self) -> JsObject:
         """Its `GPUBuffer`, with all queued work submitted. It may be longer than the data, and is never reused."""
         storage = storage_of(self, self._runtime, "the tensor")
+        if self._runtime.recording is not None:
+            raise CallError("A captured function cannot share a buffer, since a replay repeats no JavaScript.")
         if storage.constant:
             raise CallError("A constant tensor's buffer cannot be shared, since JavaScript could change it.")
         if error := self._runtime.queue.fault or storage.origin.error:
@@ -159,7 +161,7 @@ def stored_as(data: Tensor | Array, form: str, narrowing: str | None, runtime: R
     if not isinstance(data, Tensor):
         if data.dtype.itemsize > form_bytes(form):
             data = narrow(data, form, narrowing, what)
-        return transfer.upload(runtime.queue, data, form)
+        return runtime.upload(data, form)
     storage = storage_of(data, runtime, what)
     if data._form == form:
         return storage

@@ -31,7 +31,7 @@ def run_call(runtime: Runtime, call: Call, variant: str | None, tunables: Settin
         else:
             storages[slot] = _upload_or_convert(runtime, call, name, form)
     if call.targets or call.in_place:
-        _place_outputs(call, plan, storages)
+        _place_outputs(runtime, call, plan, storages)
     launch.run(storages)
 
     results = {}
@@ -54,10 +54,11 @@ def _upload_or_convert(runtime: Runtime, call: Call, name: str, form: str) -> St
     what = f"{call.package.op_id}: {name}"
     if name not in call.data:
         raise CallError(f"{what} is a Spec, which has no data. Only explain takes one.")
-    return stored_as(call.data[name], form, call.package.inputs[name].narrowing, runtime, what)
+    storage = stored_as(call.data[name], form, call.package.inputs[name].narrowing, runtime, what)
+    return runtime.copy(storage) if storage.constant and name in call.package.outputs else storage
 
 
-def _place_outputs(call: Call, plan: Plan, storages: dict[int, Storage]) -> None:
+def _place_outputs(runtime: Runtime, call: Call, plan: Plan, storages: dict[int, Storage]) -> None:
     """Adds the outputs that exist already. One whose tensor is in another form is left out, to be converted later."""
     input_slots = {operand.name: slot for slot, operand in enumerate(plan.inputs)}
     sources = {output: source for source, output in call.aliases}
@@ -70,7 +71,7 @@ def _place_outputs(call: Call, plan: Plan, storages: dict[int, Storage]) -> None
             storages[slot] = storages[source]
         elif source is None and target is not None and target._storage is not None and target._form == output.form:
             storages[slot] = target._storage
-            target._storage.forget_contents()
+            runtime.forget_contents(target._storage)
 
 
 def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Settings, key: Hashable) -> Launch:
