@@ -20,6 +20,7 @@ from wgkernels.package.metadata import (
     read_metadata,
 )
 from wgkernels.package.model import TEMPLATE_SUFFIXES, Package
+from wgkernels.package.patches import PATCH, is_patch, lineage, patched_manifest
 from wgkernels.package.reader import MANIFEST, read_package
 from wgkernels.package.verify import verify
 from wgkernels.resources import KERNELS
@@ -31,12 +32,13 @@ _SHORT_NAME = re.compile(r"\w[\w.-]*")
 
 
 def builtin_ids() -> list[str]:
-    return sorted([*(manifest.parent.name for manifest in KERNELS.glob(f"*/{MANIFEST}")), *member_folders()])
+    folders = [file.parent.name for name in (MANIFEST, PATCH) for file in KERNELS.glob(f"*/{name}")]
+    return sorted([*folders, *member_folders()])
 
 
 def builtin_folder(name: str) -> Path:
     for op_id in (name, f"ai.onnx.{name}"):
-        if is_package_path(op_id) and (KERNELS / op_id / MANIFEST).is_file():
+        if is_package_path(op_id) and any((KERNELS / op_id / file).is_file() for file in (MANIFEST, PATCH)):
             return KERNELS / op_id
     for op_id in (name, f"ai.onnx.{name}"):
         if op_id in member_folders():
@@ -76,7 +78,7 @@ def find_package(name: str | os.PathLike[str]) -> Path:
 
 def package_folder(folder: Path) -> Path:
     """Where the manifest lies. Sources win over a build beside them, which may be stale."""
-    if is_member(folder):
+    if is_member(folder) or is_patch(folder):
         return folder
     for candidate in (folder, folder / BUILD_FOLDER):
         if (candidate / MANIFEST).is_file():
@@ -112,11 +114,14 @@ class SourceFiles(Mapping[str, str]):
     """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted.
 
     A member of a built-in family has the family's templates, and a manifest made from the family's pattern.
+    A built-in patch also has the templates of the operator that it extends.
     """
 
     def __init__(self, folder: Path) -> None:
         self._texts = {MANIFEST: member_manifest(folder)} if is_member(folder) else {}
-        homes = (KERNELS / SHARED_FOLDER, folder.parent) if self._texts else (_shared_folder(folder), folder)
+        homes = (KERNELS / SHARED_FOLDER, folder.parent) if self._texts else (_shared_folder(folder), *lineage(folder))
+        if is_patch(folder):
+            self._texts[MANIFEST] = patched_manifest(folder)
         self._homes = {
             file.relative_to(home).as_posix(): home
             for home in homes
