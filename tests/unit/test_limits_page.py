@@ -21,6 +21,7 @@ CONSTANTS = {
     "Compiled shaders, besides those of planned calls": "browser.program.MAX_PIPELINES",
     "Planned fills, copies and conversions": "browser.runtime.MAX_CHORES",
     "Packages whose broken variants are remembered": "browser.runtime.MAX_BROKEN_PACKAGES",
+    "Tuned calls that an adapter's record keeps": "browser.winners.MAX_WINNERS",
     "Characters of rendered shaders, over all devices": "plan.shader.MAX_CACHED_CHARACTERS",
     "Load at which queued work is submitted": "browser.batch.MAX_BATCH_LOAD",
     "Files in a build": "package.metadata.MAX_FILES",

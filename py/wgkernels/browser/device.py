@@ -18,6 +18,7 @@ from wgkernels.browser.replay import Replay, capture
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, storage_of
+from wgkernels.browser.winners import Winners
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError, DeviceError
 from wgkernels.plan import DeviceInfo, Spec
@@ -35,10 +36,10 @@ class Memory(NamedTuple):
 class Device:
     """Made by `get_device`, `request_device` or `adopt_device`."""
 
-    def __init__(self, gpu_device: JsObject, info: DeviceInfo, *, adopted: bool) -> None:
+    def __init__(self, gpu_device: JsObject, info: DeviceInfo, winners: Winners, *, adopted: bool) -> None:
         self._gpu_device = gpu_device
         self._adopted = adopted
-        self._runtime = Runtime(self, gpu_device, info)
+        self._runtime = Runtime(self, gpu_device, info, winners)
         if not adopted:
             self._runtime.queue.bridge.watchForDestroy()
         # Weakly, or the promise would keep a dropped device alive for ever.

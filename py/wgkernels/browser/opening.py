@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from wgkernels.browser.adapter import describe_device, open_gpu_device
 from wgkernels.browser.device import Device
 from wgkernels.browser.platform import JsObject, global_scope
+from wgkernels.browser.winners import Winners
 from wgkernels.errors import CallError
 
 _default: asyncio.Task[Device] | None = None
@@ -26,7 +27,8 @@ async def get_device() -> Device:
 async def request_device(*, without: Iterable[str] = (), default_limits: bool = False) -> Device:
     """A separate device, less the features named: what a weaker GPU would run."""
     gpu_device = await open_gpu_device([without] if isinstance(without, str) else list(without), default_limits)
-    return Device(gpu_device, await describe_device(gpu_device), adopted=False)
+    info = await describe_device(gpu_device)
+    return Device(gpu_device, info, await Winners.load(info), adopted=False)
 
 
 async def adopt_device(gpu_device: JsObject) -> Device:
@@ -35,11 +37,12 @@ async def adopt_device(gpu_device: JsObject) -> Device:
     if not hasattr(gpu_device, "createComputePipeline"):
         raise CallError(f"adopt_device takes a GPUDevice, not {gpu_device!r:.80}.")
     info = await describe_device(gpu_device)
+    winners = await Winners.load(info)
     _adopted[:] = [device for device in _adopted if _is_alive(device)]
     for device in _adopted:
         if device.gpu_device == gpu_device:
             return device
-    _adopted.append(Device(gpu_device, info, adopted=True))
+    _adopted.append(Device(gpu_device, info, winners, adopted=True))
     return _adopted[-1]
 
 

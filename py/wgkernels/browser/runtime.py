@@ -15,6 +15,7 @@ from wgkernels.browser.pool import Kind
 from wgkernels.browser.program import Compiler, Program
 from wgkernels.browser.queue import Queue
 from wgkernels.browser.storage import Storage
+from wgkernels.browser.winners import Winners
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.lru import LruCache
 from wgkernels.plan import DeviceInfo, Spec, chores
@@ -38,7 +39,7 @@ POISON = 0x7FC17FC1
 
 
 class Runtime:
-    def __init__(self, device: Device, gpu_device: JsObject, info: DeviceInfo) -> None:
+    def __init__(self, device: Device, gpu_device: JsObject, info: DeviceInfo, winners: Winners) -> None:
         self.device = device
         self.info = info
         largest = info.limits["maxBufferSize"]
@@ -51,6 +52,7 @@ class Runtime:
         self.broken: LruCache[dict[str, str]] = LruCache(MAX_BROKEN_PACKAGES)
         """For each `Launch.owner`, the variants that failed to compile, with the cause."""
         self.warned: LruCache[bool] = LruCache(MAX_LAUNCHES)
+        self.winners = winners
         self.recording: Recording | None = None
         self.poison = False
         """Fills each buffer before use, to expose a kernel that reads or leaves what it did not write."""

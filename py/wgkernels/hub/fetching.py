@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
 
 from wgkernels.browser.download import Download, DownloadError, download
 from wgkernels.browser.store import Store
 from wgkernels.errors import PackageError
 from wgkernels.hub.address import Address
 from wgkernels.package import Package
-from wgkernels.package.document import MAX_FILE_BYTES, require_size
+from wgkernels.package.case_files import BENCHMARKS, MAX_CASE_FILE_BYTES, parse_case_file
+from wgkernels.package.document import MAX_FILE_BYTES, Node, decode, require_size
 from wgkernels.package.metadata import MAX_PACKAGE_BYTES, METADATA, Metadata, read_built_package, read_metadata
 
 # A browser opens six connections to an HTTP/1.1 server, and a request that queued for one would look stalled.
@@ -18,17 +22,25 @@ _PARALLEL_DOWNLOADS = 6
 # A pinned metadata.json is kept under its URL. Any other file is kept under "sha256:" and its digest in base64.
 _cache = Store("packages")
 
+Fetched = TypeVar("Fetched")
 
-async def fetch_package(address: Address) -> Package:
+
+async def fetch_package(address: Address) -> tuple[Package, Callable[[], Awaitable[Node | None]]]:
+    """The package, and a function that fetches the bench.json of the same build."""
+    package, fetch_benchmarks = await _hiding_token(address, _fetch_package(address))
+    return package, lambda: _hiding_token(address, fetch_benchmarks())
+
+
+async def _hiding_token(address: Address, fetching: Awaitable[Fetched]) -> Fetched:
     try:
-        return await _fetch_package(address)
+        return await fetching
     except PackageError as error:
         message = str(error)
     # Raised out here, so that nothing which a server echoed stays on the error's context.
     raise PackageError(message.replace(address.token, "<token>") if address.token else message)
 
 
-async def _fetch_package(address: Address) -> Package:
+async def _fetch_package(address: Address) -> tuple[Package, Callable[[], Awaitable[Node | None]]]:
     url = address.url(METADATA)
     cached = await _cache.get(url) if address.is_pinned else None
     content, headers = await _download(address, METADATA) if cached is None else Download(cached, {})
@@ -44,7 +56,14 @@ async def _fetch_package(address: Address) -> Package:
         raise PackageError(f"{address.url('')}: {error}") from None
     if address.is_pinned and cached is None:
         await _cache.put(address.url(METADATA), content)
-    return package
+    return package, partial(_fetch_benchmarks, address, metadata)
+
+
+async def _fetch_benchmarks(address: Address, metadata: Metadata) -> Node | None:
+    if BENCHMARKS not in metadata.digests:
+        return None
+    content = await _verified_file(address, metadata, BENCHMARKS)
+    return parse_case_file(BENCHMARKS, decode(BENCHMARKS, content, MAX_CASE_FILE_BYTES))
 
 
 async def _fetch_files(address: Address, metadata: Metadata) -> dict[str, bytes]:
@@ -79,8 +98,9 @@ async def _verified_file(address: Address, metadata: Metadata, path: str) -> byt
 
 
 async def _download(address: Address, path: str) -> Download:
+    limit = MAX_CASE_FILE_BYTES if path == BENCHMARKS else MAX_FILE_BYTES
     try:
-        return await download(address.url(path), limit=MAX_FILE_BYTES, token=address.token)
+        return await download(address.url(path), limit=limit, token=address.token)
     except DownloadError as error:
         raise PackageError(f"{error} {_advice(address, path, error.status)}".rstrip()) from None
 

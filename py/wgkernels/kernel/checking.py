@@ -19,6 +19,7 @@ from wgkernels.plan import Spec
 
 # By dtype: the default rtol, and the default atol as a share of the largest wanted value. Other dtypes are exact.
 _DEFAULT_TOLERANCES = {"float32": (1e-4, 1e-5), "float16": (2e-3, 1e-3)}
+_PIECE_ELEMENTS = 1 << 20
 
 
 def wanted_outputs(package: Package, want: Any) -> dict[str, Array]:
@@ -59,6 +60,25 @@ def _is_poison(got: Array) -> Array:
     if got.dtype.kind != "f":
         return np.zeros(got.shape, bool)
     return np.asarray(got.view(f"u{got.itemsize}") == POISON >> (32 - 8 * got.itemsize))
+
+
+def agree(got: Array, want: Array) -> bool:
+    """Whether two results of a call are alike within the default tolerances. It works in pieces, to spare the heap."""
+    if got.shape != want.shape:
+        return False
+    got, want = got.reshape(-1), want.reshape(-1)
+    pieces = [slice(start, start + _PIECE_ELEMENTS) for start in range(0, want.size, _PIECE_ELEMENTS)]
+    unequal = [piece for piece in pieces if got[piece].tobytes() != want[piece].tobytes()]
+    if not unequal:
+        return True
+    rtol, atol_share = _DEFAULT_TOLERANCES.get(got.dtype.name, (0, 0))
+    largest = max(float(np.abs(want[piece]).max(initial=0, where=np.isfinite(want[piece]))) for piece in pieces)
+    try:
+        for piece in unequal:
+            largest_error(got[piece], want[piece], rtol, atol_share * largest, "")
+    except KernelError:
+        return False
+    return True
 
 
 def largest_error(got: Array, want: Array, rtol: float | None, atol: float | None, what: str) -> float:

@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from wgkernels.browser.device import Device
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
 from wgkernels.kernel import checking
 from wgkernels.kernel.call import Call, Outputs, Settings
+from wgkernels.kernel.choosing import choose
 from wgkernels.kernel.display import describe_package
-from wgkernels.kernel.running import owner_key, run_call
+from wgkernels.kernel.running import run_call
+from wgkernels.kernel.space import checked_space, suggested_space
 from wgkernels.package import Package
+from wgkernels.package.document import Node
 from wgkernels.plan import Explanation, explain
 from wgkernels.wording import listing, suggestion
+
+if TYPE_CHECKING:
+    from wgkernels.kernel.tuning import Trial, Tuning
+
+Benchmarks = Callable[[], Awaitable[Node | None]]
+"""Reads a package's bench.json, if it has one."""
 
 
 class Kernel:
     """Made by `get_kernel`, `get_local_kernel` or `make_kernel`. A call checks, plans and queues; it never waits."""
 
-    def __init__(self, package: Package, device: Device) -> None:
+    def __init__(self, package: Package, device: Device, benchmarks: Benchmarks | None = None) -> None:
         self._package = package
+        self._benchmarks = benchmarks
         self._runtime = device._runtime
         self._input_names = tuple(package.inputs)
 
@@ -92,8 +102,7 @@ class Kernel:
     ) -> Explanation:
         """What `run` would do, and why. It runs nothing, and takes a `Spec` in place of any data."""
         call = Call(self._package, self._runtime, inputs, attrs, args, outputs)
-        broken = self._runtime.broken.get(owner_key(call, tunables))
-        return explain(self._package, call.request(variant, tunables), self._runtime.info, broken)
+        return choose(self._runtime, self._package, call.request(variant, tunables), explain)[0]
 
     async def check(
         self,
@@ -120,6 +129,29 @@ class Kernel:
                 for name, array in wanted.items()
             )
         return errors
+
+    async def tune(
+        self,
+        inputs: Mapping[str, Any],
+        *,
+        attrs: Settings = None,
+        args: Settings = None,
+        outputs: Outputs = None,
+        space: Mapping[str, Sequence[Any]] | None = None,
+        seconds: float = 10,
+        progress: Callable[[Trial], object] | None = None,
+    ) -> Tuning:
+        """Finds the fastest variant and tunables for calls with these shapes, dtypes and settings, and remembers it.
+
+        `space` maps tunables to the values to try, in place of the package's own. `progress` is given each trial.
+        """
+        from wgkernels.kernel.tuning import Search  # Most programs never tune, and should not wait for this import.
+
+        package = self._package
+        call = Call(package, self._runtime, inputs, attrs, args, outputs)
+        if space is None:
+            space = suggested_space(package, await self._benchmarks() if self._benchmarks else None)
+        return await Search(self._runtime, call, checked_space(package, space), seconds, progress).run()
 
     def __repr__(self) -> str:
         return describe_package(self._package)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from wgkernels.browser.device import Device
 from wgkernels.browser.opening import get_device
 from wgkernels.errors import CallError, PackageError
-from wgkernels.kernel.kernel import Kernel
+from wgkernels.kernel.kernel import Benchmarks, Kernel
+from wgkernels.kernel.space import benchmarks_in
 from wgkernels.package import Package, builtin_ids, load_builtin, load_folder, read_package, verify
 from wgkernels.package.document import decode
+from wgkernels.package.folder import builtin_folder, package_folder
 from wgkernels.package.reader import MANIFEST
 
 
@@ -41,7 +44,8 @@ async def get_kernel(
     if not isinstance(name, str):
         raise PackageError(f"A kernel's name is a string, not {name!r:.80}. For a folder, use get_local_kernel.")
     if "/" not in name and not name.startswith("."):
-        return await _on_device(_builtin(name, version, revision, expected_op_id), device)
+        package = _builtin(name, version, revision, expected_op_id)
+        return await _on_device(package, lambda: benchmarks_in(builtin_folder(name)), device)
 
     from wgkernels import hub  # Most programs use only built-in kernels, and should not wait for this import.
 
@@ -54,7 +58,7 @@ async def get_kernel(
         trust_remote_code=trust_remote_code,
         endpoint=endpoint,
     )
-    return await _on_device(await hub.fetch_package(address), device)
+    return await _on_device(*await hub.fetch_package(address), device)
 
 
 def _builtin(name: str, version: int | None, revision: str | None, expected_op_id: str | None) -> Package:
@@ -68,7 +72,8 @@ def _builtin(name: str, version: int | None, revision: str | None, expected_op_i
 
 async def get_local_kernel(path: str | os.PathLike[str], *, device: Device | None = None) -> Kernel:
     """The kernel in a folder of Python's file system: its sources, or a built package."""
-    return await _on_device(load_folder(Path(path)), device)
+    folder = package_folder(Path(path))
+    return await _on_device(load_folder(folder), partial(benchmarks_in, folder.absolute()), device)
 
 
 async def make_kernel(
@@ -82,12 +87,16 @@ async def make_kernel(
         texts = {path: decode(path, text.encode()) for path, text in files.items()}
     except (TypeError, ValueError) as error:
         raise PackageError(f"The manifest must be JSON data, and the templates text: {error}") from None
-    return await _on_device(verify(read_package(texts)), device)
+    return await _on_device(verify(read_package(texts)), None, device)
 
 
-async def _on_device(package: Package, device: Device | None) -> Kernel:
+async def _on_device(package: Package, benchmarks: Benchmarks | None, device: Device | None) -> Kernel:
+    return Kernel(package, await chosen_device(device), benchmarks)
+
+
+async def chosen_device(device: Device | None) -> Device:
     if device is not None and not isinstance(device, Device):
         raise CallError(
             f"device must be what `await get_device()` or `await adopt_device()` gives, not {device!r:.80}."
         )
-    return Kernel(package, device or await get_device())
+    return device or await get_device()

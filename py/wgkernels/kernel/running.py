@@ -10,7 +10,8 @@ from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, stored_as
 from wgkernels.errors import CallError
-from wgkernels.kernel.call import Call, Settings, frozen
+from wgkernels.kernel.call import Call, Settings
+from wgkernels.kernel.choosing import choose, owner_key
 from wgkernels.plan import Plan, make_plan
 
 _CALLERS_FRAME = 4
@@ -19,7 +20,7 @@ _PASSES_PER_WEIGHT = 64
 
 
 def run_call(runtime: Runtime, call: Call, variant: str | None, tunables: Settings) -> dict[str, Tensor]:
-    key = (call.key(), variant, owner_key(call, tunables))
+    key = (call.key(), variant, owner_key(call.package, tunables))
     launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, key)
     plan = launch.plan
 
@@ -43,11 +44,6 @@ def run_call(runtime: Runtime, call: Call, variant: str | None, tunables: Settin
         results[name] = target
     runtime.end_call()
     return results
-
-
-def owner_key(call: Call, tunables: Settings) -> Hashable:
-    """A variant that fails to compile with a caller's tunables is not held against other calls."""
-    return (call.package.digest, frozen(tunables)) if tunables else call.package.digest
 
 
 def _upload_or_convert(runtime: Runtime, call: Call, name: str, form: str) -> Storage:
@@ -75,9 +71,9 @@ def _place_outputs(runtime: Runtime, call: Call, plan: Plan, storages: dict[int,
 
 
 def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Settings, key: Hashable) -> Launch:
-    package, owner = call.package, owner_key(call, tunables)
+    package = call.package
+    plan, owner = choose(runtime, package, call.request(variant, tunables), make_plan)
     broken = runtime.broken.get(owner) or {}
-    plan = make_plan(package, call.request(variant, tunables), runtime.info, broken)
     for skipped in plan.skipped:
         if not runtime.warned.get((owner, skipped)):
             runtime.warned.put((owner, skipped), True)

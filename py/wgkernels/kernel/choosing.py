@@ -1,0 +1,51 @@
+"""Plans a call with what this device has learnt: which variants are broken, and which are fastest."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+from wgkernels.browser.runtime import Runtime
+from wgkernels.errors import KernelError
+from wgkernels.kernel.call import Settings, frozen
+from wgkernels.package import Package
+from wgkernels.plan import DeviceInfo, Request, settings
+from wgkernels.plan.budget import planning_budget
+from wgkernels.plan.outputs import infer_outputs
+
+Planned = TypeVar("Planned")
+Planner = Callable[[Package, Request, DeviceInfo, Mapping[str, str] | None], Planned]
+
+
+def choose(runtime: Runtime, package: Package, request: Request, plan: Planner[Planned]) -> tuple[Planned, Hashable]:
+    """What `plan` makes of the request, and the owner under which a failure to compile it is remembered."""
+    tuned = runtime.winners.table.get(package.digest)
+    if tuned and request.variant is None and not request.tunables:
+        # The winner may not suit this call, say because its output is also an input. The default then runs.
+        with suppress(KernelError):
+            if winner := tuned.get(signature(package, request)):
+                owner = owner_key(package, winner.tunables)
+                if winner.variant not in (runtime.broken.get(owner) or {}):
+                    forced = request._replace(variant=winner.variant, tunables=winner.tunables)
+                    return plan(package, forced, runtime.info, None), owner
+    owner = owner_key(package, request.tunables)
+    return plan(package, request, runtime.info, runtime.broken.get(owner)), owner
+
+
+def owner_key(package: Package, tunables: Settings) -> Hashable:
+    """A variant that fails to compile with a caller's tunables is not held against other calls."""
+    return (package.digest, frozen(tunables)) if tunables else package.digest
+
+
+def signature(package: Package, request: Request) -> str:
+    """The same text for calls that do the same work, however they are spelt. It is part of the stored record."""
+    with planning_budget(package):
+        values = {
+            "attrs": settings.resolve_attributes(package, request.attrs, request.inputs),
+            "args": settings.resolve_args(package, request.args),
+        }
+        outputs = infer_outputs(package, request, {**values, "tunables": dict(package.tunables)})
+    ports = {name: str(spec) for name, spec in {**request.inputs, **outputs}.items()}
+    return json.dumps({"ports": ports, **values}, sort_keys=True, default=str)
