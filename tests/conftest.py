@@ -7,6 +7,7 @@ from tests import arrays
 
 def pytest_addoption(parser):
     parser.addoption("--variant-log", type=Path, metavar="FILE", help="record which kernel variants ran, as JSON")
+    parser.addoption("--node-results", type=Path, metavar="FILE", help="record how ONNX's node cases fared, as JSON")
 
 
 def pytest_configure(config):

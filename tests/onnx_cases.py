@@ -17,6 +17,9 @@ class NodeCase:
     attrs: dict
     outputs: list
     opset: int
+    model: object
+    rtol: float
+    atol: float
 
 
 @cache
@@ -51,6 +54,9 @@ def _convert(case):
         attrs={attribute.name: _plain(get_attribute_value(attribute)) for attribute in node.attribute},
         outputs=_by_position(node.output, outputs),
         opset=next(opset.version for opset in case.model.opset_import if opset.domain == node.domain),
+        model=case.model,
+        rtol=case.rtol,
+        atol=case.atol,
     )
 
 

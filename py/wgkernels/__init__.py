@@ -5,23 +5,28 @@
 """
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from wgkernels.browser.device import Device
 from wgkernels.browser.opening import adopt_device, get_device, request_device
 from wgkernels.browser.replay import Replay
 from wgkernels.browser.tensor import Tensor
-from wgkernels.errors import CallError, DeviceError, KernelError, PackageError
+from wgkernels.errors import CallError, DeviceError, KernelError, ModelError, PackageError
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.kernel.loading import get_kernel, get_local_kernel, list_kernels, make_kernel
 from wgkernels.plan import Spec
+
+if TYPE_CHECKING:
+    from wgkernels.onnx import InferenceSession
 
 __all__ = [
     "CallError",
     "Device",
     "DeviceError",
+    "InferenceSession",
     "Kernel",
     "KernelError",
+    "ModelError",
     "PackageError",
     "Replay",
     "Spec",
@@ -36,8 +41,10 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """`wgkernels.fft` is imported on first use, which keeps it out of the time to a first result."""
+def __getattr__(name: str) -> Any:
+    """These are imported on first use, which keeps them out of the time to a first result."""
     if name == "fft":
         return importlib.import_module("wgkernels.fft")
+    if name == "InferenceSession":
+        return importlib.import_module("wgkernels.onnx").InferenceSession
     raise AttributeError(f"module 'wgkernels' has no attribute {name!r}")

@@ -9,6 +9,10 @@ class PackageError(KernelError):
     """A kernel package could not be found, fetched, verified or understood."""
 
 
+class ModelError(KernelError):
+    """An ONNX model could not be fetched or understood, or needs what cannot run here."""
+
+
 class CallError(KernelError, ValueError):
     """A call's inputs, attributes or outputs do not suit the kernel or the device."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections.abc import Callable
 from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
@@ -18,6 +19,9 @@ STALL_SECONDS = 10
 TOTAL_SECONDS = 120
 
 _PASSING_STATUSES = frozenset({408, 429, *range(500, 600)})
+
+Progress = Callable[[int, int | None], object]
+"""Takes the bytes that have arrived, and their total if the server gave it."""
 
 
 class Download(NamedTuple):
@@ -48,20 +52,25 @@ def absolute_url(url: str) -> str:
         raise PackageError(f"{url!r} is not a URL that this page can resolve. Give it whole.") from None
 
 
-async def download(url: str, *, limit: int, token: str | None = None) -> Download:
-    """`token` goes to the origin of `url` alone: browsers drop it when they follow a redirect to another."""
+async def download(
+    url: str, *, limit: int, token: str | None = None, may_be_slow: bool = False, progress: Progress | None = None
+) -> Download:
+    """`token` goes to the origin of `url` alone: browsers drop it when they follow a redirect to another.
+
+    A download that `may_be_slow` takes as long as it needs, unless it stalls.
+    """
     try:
-        async with asyncio.timeout(TOTAL_SECONDS):
-            return await _with_retries(url, limit, token)
+        async with asyncio.timeout(None if may_be_slow else TOTAL_SECONDS):
+            return await _with_retries(url, limit, token, progress)
     except TimeoutError:
         raise DownloadError(url, f"it had not arrived after {TOTAL_SECONDS} seconds") from None
 
 
-async def _with_retries(url: str, limit: int, token: str | None) -> Download:
+async def _with_retries(url: str, limit: int, token: str | None, progress: Progress | None) -> Download:
     attempt = 1
     while True:
         try:
-            return await _attempt(url, limit, token)
+            return await _attempt(url, limit, token, progress)
         except _Setback as setback:
             pause = FIRST_PAUSE_SECONDS * attempt if setback.pause is None else setback.pause
             if pause > LONGEST_PAUSE_SECONDS:
@@ -73,7 +82,7 @@ async def _with_retries(url: str, limit: int, token: str | None) -> Download:
         attempt += 1
 
 
-async def _attempt(url: str, limit: int, token: str | None) -> Download:
+async def _attempt(url: str, limit: int, token: str | None, progress: Progress | None) -> Download:
     scope = global_scope()
     controller = scope.AbortController.new()
     # The browser's own cache could answer with a branch's last commit, or with the damaged file that is being replaced.
@@ -88,12 +97,14 @@ async def _attempt(url: str, limit: int, token: str | None) -> Download:
             if response.status in _PASSING_STATUSES:
                 raise _Setback(cause, response.status, _asked_pause(headers.get("retry-after", "")))
             raise DownloadError(url, cause, response.status)
-        return Download(await _read_body(url, response, limit), headers)
+        length = headers.get("content-length", "")
+        total = int(length) if length.isdecimal() and "content-encoding" not in headers else None
+        return Download(await _read_body(url, response, limit, progress, total), headers)
     finally:
         controller.abort()
 
 
-async def _read_body(url: str, response: JsObject, limit: int) -> bytes:
+async def _read_body(url: str, response: JsObject, limit: int, progress: Progress | None, total: int | None) -> bytes:
     if not response.body:
         return b""
     content, reader = bytearray(), response.body.getReader()
@@ -101,6 +112,9 @@ async def _read_body(url: str, response: JsObject, limit: int) -> bytes:
         content += chunk.value.to_bytes()
         if len(content) > limit:
             raise DownloadError(url, f"it is larger than the limit of {byte_size(limit)}")
+        if progress:
+            # Another origin may hide that it compressed the body, whose length is then too small.
+            progress(len(content), total if total and total >= len(content) else None)
     return bytes(content)
 
 

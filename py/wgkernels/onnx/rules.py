@@ -1,0 +1,78 @@
+"""Where a node differs from its kernel, which has the newest opset's form and a fixed number of ports."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+
+from wgkernels.onnx.graph import Graph, Node, Runner, Values
+from wgkernels.onnx.operator import Operator
+
+# For each operator: the first opset without the default, the attribute, and the default.
+_OLD_DEFAULTS = {
+    "ai.onnx.DFT": (20, "axis", 1),
+    "ai.onnx.Hardmax": (13, "axis", 1),
+    "ai.onnx.LogSoftmax": (13, "axis", 1),
+    "ai.onnx.Softmax": (13, "axis", 1),
+    "ai.onnx.RoiAlign": (16, "coordinate_transformation_mode", "output_half_pixel"),
+}
+_ONCE_OVER_TRAILING_AXES = ("ai.onnx.Hardmax", "ai.onnx.LogSoftmax", "ai.onnx.Softmax")
+_OLD_GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
+
+VARIADIC = frozenset(f"ai.onnx.{name}" for name in ("Concat", "Max", "Mean", "Min", "Sum"))
+
+
+def apply_rules(graph: Graph) -> None:
+    opset = graph.opset or 0
+    for node in graph.nodes:
+        node.runner = _RUNNERS.get(node.op_id)
+        if node.op_id in _OLD_DEFAULTS and opset < _OLD_DEFAULTS[node.op_id][0]:
+            node.attrs.setdefault(*_OLD_DEFAULTS[node.op_id][1:])
+        if node.op_id in _ONCE_OVER_TRAILING_AXES and opset < 13:
+            node.runner = _over_trailing_axes
+        if node.op_id == "ai.onnx.GridSample" and opset < 20 and str(node.attrs.get("mode")) in _OLD_GRID_MODES:
+            node.attrs["mode"] = _OLD_GRID_MODES[node.attrs["mode"]]
+
+
+def _over_trailing_axes(operator: Operator, node: Node, inputs: Values) -> Values:
+    """Before opset 13, all the axes from `axis` on were taken as one."""
+    (data,), axis = inputs, node.attrs["axis"]
+    if not -len(data.shape) <= axis < len(data.shape):
+        return operator(inputs, node.attrs)
+    rows = data.reshape(math.prod(data.shape[:axis]), math.prod(data.shape[axis:]))
+    return [operator([rows], {"axis": 1})[0].reshape(data.shape)]
+
+
+def _in_pairs(operator: Operator, node: Node, inputs: Values) -> Values:
+    return [reduce(lambda total, item: operator([total, item], node.attrs)[0], inputs)]
+
+
+def _concat(operator: Operator, node: Node, inputs: Values) -> Values:
+    """Joins groups, then groups of those, so that each element is copied only a few times."""
+    width = len(operator.package.inputs)
+    while len(inputs) > 1:
+        groups = [inputs[start : start + width] for start in range(0, len(inputs), width)]
+        inputs = [operator(group, node.attrs)[0] if len(group) > 1 else group[0] for group in groups]
+    return inputs
+
+
+def _split(operator: Operator, node: Node, inputs: Values) -> Values:
+    has_sizes = len(inputs) > 1 or "split" in node.attrs
+    attrs = node.attrs if has_sizes else {"num_outputs": len(node.outputs)} | node.attrs
+    return [operator(inputs, attrs | {"part": part})[0] if name else None for part, name in enumerate(node.outputs)]
+
+
+def _resize(operator: Operator, node: Node, inputs: Values) -> Values:
+    """Opset 11 could not leave out roi or scales, so models pass them empty."""
+    data, *settings = inputs
+    return operator([data, *(None if value is None or 0 in value.shape else value for value in settings)], node.attrs)
+
+
+_RUNNERS: dict[str, Runner] = {
+    "ai.onnx.Concat": _concat,
+    "ai.onnx.Max": _in_pairs,
+    "ai.onnx.Min": _in_pairs,
+    "ai.onnx.Resize": _resize,
+    "ai.onnx.Split": _split,
+    "ai.onnx.Sum": _in_pairs,
+}

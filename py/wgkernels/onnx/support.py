@@ -1,0 +1,126 @@
+"""Finds all that a session could not run, before anything is uploaded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wgkernels.dtypes import DTYPES
+from wgkernels.errors import CallError, ModelError
+from wgkernels.onnx.folding import MEASURES
+from wgkernels.onnx.graph import Graph, Node
+from wgkernels.onnx.operator import kernel_ids
+from wgkernels.onnx.placement import Placement
+from wgkernels.onnx.rules import VARIADIC
+from wgkernels.onnx.tensors import HOST_DTYPES, dtype_of
+from wgkernels.onnx.views import VIEWS
+from wgkernels.package import Package, load_builtin
+from wgkernels.plan import DeviceInfo
+from wgkernels.plan.settings import resolve_attributes
+from wgkernels.wording import listing
+
+OLDEST_OPSET = 11
+
+# Attributes that name the dtype of an output.
+_DTYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype")
+
+
+def require_support(graph: Graph, info: DeviceInfo) -> None:
+    survey = _Survey(graph, info)
+    places: dict[str, list[str]] = {}
+    for obstacle, place in survey.obstacles():
+        places.setdefault(obstacle, []).append(place)
+    if places:
+        lines = [f"  {obstacle} ({_some(names)})" for obstacle, names in places.items()]
+        raise ModelError("\n".join(["This model cannot run, for it needs:", *lines]))
+
+
+def _some(places: list[str]) -> str:
+    first, *others = dict.fromkeys(places)
+    return f"{first}, and {len(others)} more" if others else first
+
+
+class _Survey:
+    """Follows dtypes through the graph as far as the kernels' manifests settle them."""
+
+    def __init__(self, graph: Graph, info: DeviceInfo) -> None:
+        self._graph = graph
+        self._placement = Placement(graph.nodes)
+        self._dtypes = {name: dtype for name, dtype in graph.dtypes.items() if dtype != "undefined"}
+        self._has_f16 = "shader-f16" in info.features
+
+    def obstacles(self) -> Iterator[tuple[str, str]]:
+        graph = self._graph
+        if any(node.op_id.startswith("ai.onnx.") for node in graph.nodes) and (graph.opset or 0) < OLDEST_OPSET:
+            yield f"opset {graph.opset}", f"the oldest that runs is {OLDEST_OPSET}: use onnx.version_converter"
+        for node in graph.nodes:
+            yield from ((obstacle, f"at {node.name!r}") for obstacle in self._in_node(node))
+        for node in self._placement.unfoldable:
+            yield f"a shape that depends on what {node.op_id} computes", f"at {node.name!r}"
+        for arg in graph.inputs:
+            if graph.dtypes[arg.name] not in HOST_DTYPES:
+                yield f"the dtype {graph.dtypes[arg.name]}", f"in {arg.name!r}"
+        for name in graph.output_names:
+            yield from ((obstacle, f"in {name!r}") for obstacle in self._in_dtype(name, on_host=False))
+
+    def _in_dtype(self, name: str, *, on_host: bool) -> Iterator[str]:
+        dtype = self._dtypes.get(name)
+        if dtype and dtype not in (HOST_DTYPES if on_host else DTYPES):
+            yield f"the dtype {dtype}"
+        elif dtype == "float16" and not on_host and not self._has_f16:
+            yield "the dtype float16, but this device lacks shader-f16"
+
+    def _in_node(self, node: Node) -> Iterator[str]:
+        host_positions = self._placement.host_positions(node)
+        for position, name in enumerate(node.inputs):
+            yield from self._in_dtype(name, on_host=position in host_positions)
+        for name, value in node.attrs.items():
+            if value is None and node.op_id in kernel_ids():
+                yield f"{node.op_id} with this kind of value as its attribute {name}"
+
+        if node.op_id in VIEWS:
+            yield from self._in_view(node)
+        elif node.op_id in MEASURES:
+            self._dtypes |= dict.fromkeys(node.outputs, "int64")
+        elif node in self._placement.on_host:
+            pass
+        elif node.op_id in kernel_ids():
+            package = load_builtin(node.op_id)
+            yield from _in_form(node, package)
+            yield from self._in_ports(node, package)
+        else:
+            yield f"the operator {node.op_id}"
+
+    def _in_view(self, node: Node) -> Iterator[str]:
+        if unknown := node.attrs.keys() - set(VIEWS[node.op_id].attributes):
+            yield f"{node.op_id} with the attribute {listing(sorted(unknown))}"
+        if node.inputs and node.outputs and node.inputs[0] in self._dtypes:
+            self._dtypes[node.outputs[0]] = self._dtypes[node.inputs[0]]
+
+    def _in_ports(self, node: Node, package: Package) -> Iterator[str]:
+        bound: dict[str | None, str] = {}
+        for name, port in zip(node.inputs, package.inputs.values(), strict=False):
+            if (dtype := self._dtypes.get(name)) in DTYPES and port.name not in package.attributes:
+                bound[port.dtype] = dtype
+                if dtype not in (package.allowed_dtypes(port) or DTYPES):
+                    yield f"{node.op_id} with {dtype} as its input {port.name}"
+        named = [dtype_of(node.attrs[name]) for name in _DTYPE_ATTRIBUTES if node.attrs.get(name)]
+        for name, port in zip(node.outputs, package.outputs.values(), strict=False):
+            allowed = package.allowed_dtypes(port) or ()
+            if dtype := allowed[0] if len(allowed) == 1 else bound.get(port.dtype) or next(iter(named), None):
+                self._dtypes[name] = dtype
+        self._dtypes.pop("", None)
+
+
+def _in_form(node: Node, package: Package) -> Iterator[str]:
+    if len(node.inputs) > len(package.inputs) and node.op_id not in VARIADIC:
+        yield f"{node.op_id} with {len(node.inputs)} inputs"
+    if any(node.outputs[len(package.outputs) :]) and node.op_id != "ai.onnx.Split":
+        yield f"{node.op_id} with {len(node.outputs)} outputs"
+    for name, value in node.attrs.items():
+        if name not in package.attributes:
+            yield f"{node.op_id} with the attribute {name}"
+            continue
+        try:
+            resolve_attributes(package._replace(attributes={name: package.attributes[name]}), {name: value}, ())
+        except CallError:
+            yield f"{node.op_id} with {name} = {value!r:.80}"

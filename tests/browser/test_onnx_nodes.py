@@ -1,0 +1,100 @@
+"""ONNX's own node cases, through InferenceSession. `-k Relu` picks an operator."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wgkernels as wk
+from tests.onnx_cases import node_cases
+from wgkernels.dtypes import DTYPES
+from wgkernels.onnx.folding import MEASURES
+from wgkernels.onnx.support import OLDEST_OPSET
+from wgkernels.onnx.views import VIEWS
+
+OP_IDS = sorted({*wk.list_kernels(), *VIEWS, *MEASURES, "ai.onnx.Constant"})
+OP_TYPES = [op_id.removeprefix("ai.onnx.") for op_id in OP_IDS if op_id.startswith("ai.onnx.")]
+
+# For each case that cannot pass, the reason.
+EXCUSES = {
+    name: group["reason"]
+    for group in tomllib.loads(Path(__file__).with_name("onnx_node_failures.toml").read_text("utf-8"))["failures"]
+    for name in group["cases"]
+}
+
+
+@pytest.fixture(scope="module")
+def outcomes(request):
+    """By operator and case: None for a pass, or else the reason."""
+    outcomes = {}
+    yield outcomes
+    if path := request.config.getoption("node_results"):
+        path.write_text(json.dumps(outcomes, indent=1), "utf-8")
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("gpu", ["full"], indirect=True)
+@pytest.mark.parametrize("op_type", OP_TYPES)
+def test_node_cases(gpu, op_type, outcomes):
+    cases = runnable_cases(op_type, gpu.features)
+    results = gpu.call(run_models, [(model_bytes(case), given(case.inputs)) for case in cases])
+    faults = {case.name: fault(case, result) for case, result in zip(cases, results, strict=True)}
+    outcomes[op_type] = {name: text and EXCUSES.get(name, text) for name, text in faults.items()}
+
+    unexpected = [f"{name}: {text}" for name, text in faults.items() if text and name not in EXCUSES]
+    if unexpected:
+        pytest.fail("\n".join([f"{len(unexpected)} of {len(cases)} cases failed.", *unexpected]), pytrace=False)
+
+
+def runnable_cases(op_type, features):
+    dtypes = DTYPES.keys() - (set() if "shader-f16" in features else {"float16"})
+    try:
+        cases = node_cases(op_type)
+    except LookupError as error:
+        pytest.skip(str(error))
+    codes = {DTYPES[dtype].onnx_code for dtype in dtypes}
+    return [case for case in cases if element_types(case.model.graph) <= codes]
+
+
+def element_types(graph):
+    return {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
+
+
+def given(values):
+    return [value for value in values if value is not None]
+
+
+def model_bytes(case):
+    """A case has the opset in which its operator last changed, so an older one means the same in a later."""
+    for opset in case.model.opset_import:
+        opset.version = max(opset.version, OLDEST_OPSET)
+    return case.model.SerializeToString()
+
+
+async def run_models(device, jobs):
+    results = []
+    for model, inputs in jobs:
+        try:
+            session = await wk.InferenceSession.create(model, device=device)
+            names = [arg.name for arg in session.get_inputs()]
+            results.append(await session.run(None, dict(zip(names, inputs, strict=True))))
+        except wk.KernelError as error:
+            results.append(f"{type(error).__name__}: {error}")
+    return results
+
+
+def fault(case, result):
+    if isinstance(result, str):
+        return result
+    for got, want in zip(result, given(case.outputs), strict=True):
+        if (got.dtype, got.shape) != (want.dtype, want.shape):
+            return f"got {got.dtype}{list(got.shape)} for {want.dtype}{list(want.shape)}"
+        if want.dtype.kind == "f":
+            right = np.isclose(got.astype(float), want.astype(float), case.rtol, case.atol, equal_nan=True)
+        else:
+            right = got == want
+        if not right.all():
+            return f"{np.sum(~right)} of {want.size} differ, such as {got[~right][:3]} for {want[~right][:3]}"
+    return None
