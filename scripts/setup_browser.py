@@ -38,6 +38,7 @@ def install_debians_chromium() -> bool:
 
 def main() -> None:
     cache.pyodide()
+    cache.codemirror()
     for requirement in (*cache.RUNTIME_REQUIREMENTS, *REQUIREMENTS):
         cache.wheel(requirement)
 

@@ -1,5 +1,6 @@
 // Boots Pyodide with wgkernels installed, and runs what the command line sends.
 
+import { onFatalError, requestAdapter } from "../common/platform.js";
 import { connectConsole, connectStreams } from "./streams.js";
 
 const RUN_CODE = `
@@ -26,8 +27,7 @@ let runCode;
 let channel;
 
 async function describeAdapter() {
-  const request = () => navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  const adapter = (await request()) ?? (await request()); // The first request can come before the GPU process is up.
+  const adapter = await requestAdapter();
   if (!adapter) return "none";
   const { vendor, architecture, description } = adapter.info;
   return [vendor, architecture, description && `(${description})`].filter(Boolean).join(" ");
@@ -53,8 +53,7 @@ const actions = {
     const adapter = describeAdapter();
     const { loadPyodide } = await import("/pyodide/pyodide.mjs");
     pyodide = globalThis.pyodide = await loadPyodide();
-    // Pyodide has no public way to say that it died, and leaves its promises pending when it does.
-    pyodide._api.on_fatal = (error) => postMessage({ reply: exitReply(error) ?? { crash: String(error) } });
+    onFatalError(pyodide, (error) => postMessage({ reply: exitReply(error) ?? { crash: String(error) } }));
     connectStreams(pyodide, channel, terminals);
     await install(wheels, ownWheel);
     runCode = pyodide.runPython(RUN_CODE, { globals: pyodide.toPy({}) });

@@ -1,4 +1,4 @@
-"""Keeps Pyodide and its wheels in the user's cache folder. A filled cache needs neither the network nor Node."""
+"""Keeps Pyodide, its wheels and the demo's editor in a cache folder. Once filled, it needs no network and no Node."""
 
 import base64
 import hashlib
@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 import urllib.request
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from wgkernels.cli.archives import pure_wheel
@@ -22,7 +22,12 @@ PYODIDE_SHA512 = "74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e
 _PYODIDE_PYTHON = "3.14"
 _PYODIDE_PLATFORM = "pyemscripten_2026_0_wasm32"
 
-RUNTIME_REQUIREMENTS = ("numpy==2.6.0rc1", "jinja2==3.1.6", "markupsafe==3.0.4", "micropip==0.11.1")
+# Version 5 is the one that loads from plain files: 6 needs a bundler.
+_CODEMIRROR_VERSION = "5.65.20"
+_CODEMIRROR_SHA512 = "i5dLDDxwkFCbhjvL2pNjShsojoL3XHyDwsGv1jqETUoW+lzpBKKqNTUWgQwVAOa0tUm4BwekT455ujafi8payA=="
+_CODEMIRROR_FILES = ("LICENSE", "lib/", "mode/python/", "mode/clike/", "addon/edit/matchbrackets.js")
+
+RUNTIME_REQUIREMENTS = ("numpy==2.6.0rc1", "jinja2==3.1.6", "markupsafe==3.0.4", "micropip==0.11.1", "protobuf==7.37.1")
 
 
 def folder() -> Path:
@@ -39,6 +44,11 @@ def folder() -> Path:
 def pyodide() -> Path:
     """The folder that holds Pyodide."""
     return _entry(f"pyodide-{PYODIDE_VERSION}", _fetch_pyodide)
+
+
+def codemirror() -> Path:
+    """The folder that holds the parts of CodeMirror that the demo uses."""
+    return _entry(f"codemirror-{_CODEMIRROR_VERSION}", _fetch_codemirror)
 
 
 def wheel(requirement: str) -> Path:
@@ -71,14 +81,25 @@ def _entry(name: str, fill: Callable[[Path], None]) -> Path:
 
 
 def _fetch_pyodide(target: Path) -> None:
-    tarball = _npm_tarball("pyodide", PYODIDE_VERSION)
+    for path, data in _npm_files("pyodide", PYODIDE_VERSION, PYODIDE_SHA512):
+        (target / PurePosixPath(path).name).write_bytes(data)
+
+
+def _fetch_codemirror(target: Path) -> None:
+    for path, data in _npm_files("codemirror", _CODEMIRROR_VERSION, _CODEMIRROR_SHA512):
+        if path.startswith(_CODEMIRROR_FILES):
+            (target / PurePosixPath(path).name).write_bytes(data)
+
+
+def _npm_files(name: str, version: str, sha512: str) -> Iterator[tuple[str, bytes]]:
+    tarball = _npm_tarball(name, version)
     digest = base64.b64encode(hashlib.sha512(tarball).digest()).decode()
-    if digest != PYODIDE_SHA512:
-        raise CommandError(f"The npm registry's Pyodide {PYODIDE_VERSION} has SHA-512 {digest}, not {PYODIDE_SHA512}.")
+    if digest != sha512:
+        raise CommandError(f"The npm registry's {name} {version} has SHA-512 {digest}, not {sha512}.")
     with tarfile.open(fileobj=io.BytesIO(tarball)) as archive:
         for member in archive:
             if file := archive.extractfile(member):
-                (target / PurePosixPath(member.name).name).write_bytes(file.read())
+                yield member.name.removeprefix("package/"), file.read()
 
 
 def _npm_tarball(name: str, version: str) -> bytes:

@@ -20,6 +20,7 @@ _CONTENT_TYPES = {
     ".js": "text/javascript",
     ".json": "application/json",
     ".mjs": "text/javascript",
+    ".svg": "image/svg+xml",
     ".wasm": "application/wasm",
 }
 
@@ -27,11 +28,12 @@ _CONTENT_TYPES = {
 class LoopbackServer(socketserver.ThreadingTCPServer):
     """Serves each folder at /NAME/ and each route at its path, from a thread, until it is closed."""
 
+    allow_reuse_address = sys.platform != "win32"  # There it would share a port that is in use.
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, folders: Mapping[str, Path], routes: Mapping[str, Route]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, folders: Mapping[str, Path], routes: Mapping[str, Route], port: int = 0) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
         self.folders = {name.strip("/"): Path(folder) for name, folder in folders.items()}
         self.routes = dict(routes)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
@@ -63,9 +65,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = unquote(urlsplit(self.path).path)
+        if path.endswith("/"):
+            path += "index.html"
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if route := self.server.routes.get(path):
-            self._respond(HTTPStatus.OK, route(body))
+            self._respond(HTTPStatus.OK, route(body), PurePosixPath(path).suffix)
         elif file := self.server.find_file(path):
             self._respond(HTTPStatus.OK, file.read_bytes(), file.suffix)
         else:

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from wgkernels.cli.commands import bench, explain, new, pack, run, test
+from wgkernels.cli.commands import bench, explain, new, pack, run, serve, site, test
 
 COMMANDS: dict[str, ModuleType] = {
     "run": run,
@@ -11,4 +11,6 @@ COMMANDS: dict[str, ModuleType] = {
     "bench": bench,
     "explain": explain,
     "pack": pack,
+    "serve": serve,
+    "site": site,
 }

@@ -1,0 +1,46 @@
+"""The demo as static files: the page, the examples, the editor, and a Pyodide that knows where wgkernels is."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from wgkernels import resources
+from wgkernels.cli import archives, cache
+
+_PYODIDE_LOCK = "pyodide-lock.json"
+_PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
+_DEPENDENCIES = {"wgkernels": ["jinja2", "numpy"], "jinja2": ["markupsafe"]}
+
+
+def site_files() -> dict[str, bytes]:
+    """Each file's bytes, by its path in the site."""
+    pyodide, editor = cache.pyodide(), cache.codemirror()
+    wheels = archives.read_trees({path.name: path for path in map(cache.wheel, cache.RUNTIME_REQUIREMENTS)})
+    wheels.update([archives.own_wheel()])
+
+    sources = {path.name: path for path in resources.WEB.iterdir() if path.name != "runner"}
+    sources |= {f"pyodide/{name}": pyodide / name for name in (*_PYODIDE_FILES, _PYODIDE_LOCK)}
+    sources |= {f"codemirror/{path.name}": path for path in editor.iterdir() if path.suffix != ".html"}
+    files = {path: data for path, data in archives.read_trees(sources).items() if not path.endswith("/")}
+    files |= {f"pyodide/{name}": data for name, data in wheels.items()}
+    files[f"pyodide/{_PYODIDE_LOCK}"] = _lock_file(files[f"pyodide/{_PYODIDE_LOCK}"], wheels)
+    return files
+
+
+def _lock_file(original: bytes, wheels: Mapping[str, bytes]) -> bytes:
+    """Pyodide's own lists packages that are on its CDN. This one lists the wheels that lie beside it."""
+    packages = {}
+    for file_name, data in wheels.items():
+        name, version, *_ = file_name.split("-")
+        packages[name] = {
+            "name": name,
+            "version": version,
+            "file_name": file_name,
+            "sha256": hashlib.sha256(data).hexdigest(),
+            "depends": _DEPENDENCIES.get(name, []),
+            "imports": [name],
+            "install_dir": "site",
+            "package_type": "package",
+            "unvendored_tests": False,
+        }
+    return json.dumps({**json.loads(original), "packages": packages}, indent=2).encode()

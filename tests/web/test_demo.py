@@ -1,0 +1,221 @@
+"""Every view of the demo, as a visitor uses it."""
+
+import io
+import json
+import wave
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from tests.web.visitor import facts, outcome, run_code
+from wgkernels import resources
+from wgkernels.package import load_builtin
+from wgkernels.plan import Request, Spec, explain
+from wgkernels.plan.profiles import PROFILES
+
+MARKUP = "<img src=x onerror=alert(1)>"
+PIXELS = "canvas => [...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data]"
+MIDDLE_COLUMN = "canvas => [...canvas.getContext('2d').getImageData(canvas.width / 2, 0, 1, canvas.height).data]"
+
+
+def choose_file(view, name, data, mime_type):
+    with view.page.expect_file_chooser() as chooser:
+        view.get_by_role("button", name="Choose a").press("Enter")
+    chooser.value.set_files({"name": name, "mimeType": mime_type, "buffer": data})
+
+
+def stereo_tone(hertz, rate=44_100):
+    """Silent on the left."""
+    right = 20_000 * np.sin(2 * np.pi * hertz * np.arange(rate) / rate)
+    buffer = io.BytesIO()
+    with wave.open(buffer, "wb") as sound:
+        sound.setparams((2, 2, rate, 0, "NONE", ""))
+        sound.writeframes(np.stack([0 * right, right], axis=1).astype("<i2").tobytes())
+    return buffer.getvalue()
+
+
+def test_the_first_screen_shows_progress_the_adapter_and_a_result_with_no_click(regular):
+    page = regular.go("")
+    expect(page.get_by_role("progressbar", name="Loading")).to_be_visible()
+    card = page.get_by_role("region", name="The GPU", exact=True)
+    expect(card).to_contain_text("swiftshader")
+    expect(card).to_contain_text("no subgroup matrices")
+    card.get_by_text("How to turn on").press("Enter")
+    expect(card.get_by_text("chrome://flags/#enable-unsafe-webgpu")).to_be_visible()
+    assert float(facts(page.locator(".view"))["Largest gap to NumPy"]) < 1e-4
+    expect(page.get_by_role("img", name="Loudness")).to_be_in_viewport()
+
+
+def test_a_tone_is_drawn_at_its_pitch_and_its_name_stays_text(regular):
+    view = regular.open_view("Spectrogram")
+    choose_file(view, f"{MARKUP}.wav", stereo_tone(2000), "audio/wav")
+    expect(view.locator(".file-name")).to_have_text(f"{MARKUP}.wav")
+    expect(view.locator(".axis.x")).to_contain_text("1.0 s")
+    assert outcome(view) == ("Done",)
+    brightness = np.reshape(view.locator("canvas").evaluate(MIDDLE_COLUMN), (-1, 4)).sum(axis=1)
+    assert brightness[::-1].argmax() == 2000 / 16_000 * 512
+
+
+def test_a_chosen_picture_is_pooled(regular):
+    view = regular.open_view("Pooling")
+    assert facts(view)["Values unlike NumPy's"] == "0"
+    picture = b"""<svg xmlns="http://www.w3.org/2000/svg" width="12" height="6"><rect width="12" height="6"/>
+        <rect x="1" y="1" width="1" height="1" fill="#c80000"/><rect x="9" y="4" width="1" height="1" fill="#0032ff"/>
+    </svg>"""
+    choose_file(view, "dots.svg", picture, "image/svg+xml")
+    expect(view.locator(".facts")).to_contain_text("2 × 1")
+    assert view.get_by_role("img", name="After").evaluate(PIXELS) == [200, 0, 0, 255, 0, 50, 255, 255]
+
+
+@pytest.mark.parametrize("tab, noun", [("Spectrogram", "sound"), ("Pooling", "picture")])
+def test_an_unreadable_file_gets_a_message_and_the_result_stays(regular, tab, noun):
+    view = regular.open_view(tab)
+    assert outcome(view) == ("Done",)
+    choose_file(view, f"{MARKUP}.txt", b"only words", "text/plain")
+    expect(view.get_by_role("alert")).to_contain_text(f"cannot read {MARKUP}.txt as a {noun}")
+    expect(view.locator("canvas").first).to_be_visible()
+
+
+def test_the_race_times_three_ways_to_one_answer(regular):
+    view = regular.open_view("Race")
+    assert float(facts(view)["Largest gap to NumPy"]) < 1e-3
+    expect(view.locator(".bar")).to_have_count(3)
+
+
+def test_8_bits_cost_about_a_percent(regular):
+    view = regular.open_view("8-bit")
+    errors = {label: float(value.rstrip("%")) for label, value in facts(view).items()}
+    # Rounding to steps of about 4.7 / 127 adds noise of step / sqrt(12) to each of two factors.
+    assert 1 < errors["Error in 8 bits"] < 2
+    assert errors["Error in float32"] < 1e-3
+    expect(view.locator(".bar")).to_have_count(2)
+
+
+def test_rows_are_shown_before_and_after(regular):
+    view = regular.open_view("Normalization")
+    assert float(facts(view)["Largest gap to NumPy"]) < 1e-5
+    expect(view.locator("polyline")).to_have_count(8)
+
+
+@pytest.fixture
+def editable(regular):
+    view = regular.open_view("Normalization")
+    outcome(view)
+    return view
+
+
+def test_edited_code_runs_and_its_output_and_error_stay_text(editable):
+    run_code(editable, f"print({MARKUP!r}, 6 * 7, end='')\nraise SystemExit({MARKUP!r})")
+    status, error = outcome(editable)
+    assert status == "Failed"
+    assert "line 2" in error
+    assert error.endswith(f"SystemExit: {MARKUP}")
+    expect(editable.locator(".printed")).to_have_text(f"{MARKUP} 42")
+
+
+def test_tab_leaves_the_editor(editable):
+    editable.get_by_label("Python code").press("Tab")
+    expect(editable.page.get_by_role("link", name="a page")).to_be_focused()
+
+
+def test_the_notebooks_cells_run_in_a_worker(editable):
+    cells = json.loads((resources.WEB / "examples/notebook.ipynb").read_text(encoding="utf-8"))["cells"]
+    sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    run_code(editable, "\n".join(source for source in sources if not source.startswith("%pip")))
+    assert outcome(editable) == ("Done",)
+    expect(editable.locator(".printed")).to_have_text("Matches NumPy: True\nLoudest: 440 Hz")
+
+
+def test_an_endless_loop_can_be_stopped_and_the_script_reset(editable):
+    run_code(editable, "while True: print('again')")
+    expect(editable.locator(".printed")).to_contain_text("The rest is left out")
+    editable.get_by_role("button", name="Stop").click()
+    assert outcome(editable) == ("Stopped",)
+    editable.get_by_role("button", name="Reset").click()
+    editable.get_by_role("button", name="Run").click()
+    assert "Largest gap to NumPy" in facts(editable)
+
+
+def enter(view, label, text):
+    view.get_by_label(label).fill(text)
+    view.get_by_label(label).blur()
+
+
+def test_the_inspector_agrees_with_the_planner(regular):
+    view, gemm = regular.open_view("Inspector"), load_builtin("com.microsoft.FusedGemm")
+    view.get_by_label("C dtype").select_option("")
+    enter(view, "Attributes", "")
+    for port, shape in {"A": "512, 768", "B": "768 × 1024"}.items():
+        view.get_by_label(f"{port} dtype").select_option("float16")
+        enter(view, f"{port} shape", shape)
+    view.get_by_label("Device").select_option("nvidia")
+
+    inputs = {"A": Spec((512, 768), "float16"), "B": Spec((768, 1024), "float16")}
+    want = explain(gemm, Request(inputs), PROFILES["nvidia"])
+    expect(view.locator(".verdict")).to_have_attribute("aria-busy", "false")
+    assert view.locator(".winner").inner_text() == want.variant
+    losers = dict(zip(view.locator("dt").all_inner_texts(), view.locator("dd").all_inner_texts(), strict=True))
+    assert {*losers, want.variant} == {variant.id for variant in gemm.variants}
+    assert want.rejected.items() <= losers.items()
+    assert view.locator(".CodeMirror").evaluate("node => node.CodeMirror.getValue()") == want.passes[0].wgsl
+
+    for label, text, message in [("B shape", "7, 8", "has no variant"), ("A shape", MARKUP, f"but is {MARKUP}")]:
+        enter(view, label, text)
+        expect(view.get_by_role("alert")).to_contain_text(message)
+        expect(view.locator(".CodeMirror")).to_be_hidden()
+
+
+def test_the_inspector_opens_each_operator_on_a_valid_call(regular):
+    view = regular.open_view("Inspector")
+    view.get_by_label("Device").select_option("default")
+    for operator in view.get_by_label("Operator").evaluate("select => [...select.options].map(o => o.value)"):
+        view.get_by_label("Operator").select_option(operator)
+        expect(view.locator(".verdict")).to_have_attribute("aria-busy", "false")
+        assert view.get_by_role("alert").all_inner_texts() == []
+        assert view.locator(".winner").inner_text() in [variant.id for variant in load_builtin(operator).variants]
+
+
+def test_the_gpu_is_tested_and_timed_and_the_report_downloads(regular):
+    view = regular.open_view("Test this GPU")
+    view.get_by_label("What to run").select_option("com.microsoft.SkipSimplifiedLayerNormalization")
+    view.get_by_role("button", name="Start").click()
+    counts = facts(view)
+    with regular.page.expect_download() as download:
+        view.get_by_role("link", name="Download JSON").click()
+    report = json.loads(download.value.path().read_text())
+    [tests], [benchmarks] = report["test"], report["bench"]
+
+    assert tests["ok"]
+    assert benchmarks["ok"]
+    assert "swiftshader" in report["device"]["name"]
+    assert int(counts["Tests passed"]) == sum(result["status"] == "passed" for result in tests["results"])
+    assert view.locator(".bar").count() == sum(result["status"] == "timed" for result in benchmarks["results"])
+    assert view.get_by_role("progressbar").evaluate("bar => bar.position") == 1
+
+
+def test_no_view_is_wider_than_a_phone(regular):
+    regular.open_view("Spectrogram")
+    regular.page.set_viewport_size({"width": 340, "height": 700})
+    for tab in regular.page.get_by_role("navigation").get_by_role("link").all_inner_texts():
+        regular.open_view(tab)
+        assert regular.page.evaluate("document.documentElement.scrollWidth") <= 340, tab
+
+
+@pytest.mark.parametrize(
+    "sabotage, advice",
+    [
+        ("delete Navigator.prototype.gpu", "current Chrome"),
+        ("navigator.gpu.requestAdapter = async () => null", "hardware acceleration"),
+        ("Object.defineProperty(window, 'isSecureContext', { value: false })", "HTTPS"),
+    ],
+)
+def test_without_webgpu_the_page_says_what_to_do(visitor, sabotage, advice):
+    visitor.page.add_init_script(sabotage)
+    expect(visitor.go("").get_by_role("alert")).to_contain_text(advice)
+    expect(visitor.page.locator(".view")).to_contain_text("This needs WebGPU")
+
+
+def test_the_inspector_needs_no_webgpu(visitor):
+    visitor.page.add_init_script("delete Navigator.prototype.gpu")
+    expect(visitor.go("#inspector").locator(".winner")).to_be_visible()

@@ -1,0 +1,68 @@
+"""The examples, and the samples of docs/embedding.md."""
+
+import base64
+import re
+import zlib
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from wgkernels import resources
+
+GUIDE = (Path(__file__).parents[2] / "docs" / "embedding.md").read_text(encoding="utf-8")
+
+# A block that follows a file's name and a colon is that file.
+BLOCKS = list(re.finditer(r"(?:`(?P<file>[^`\s]+)`:\n\n)?```(?:html|js)\n(?P<text>.*?)```", GUIDE, re.DOTALL))
+
+COUNT_READBACKS = """
+  globalThis.readbacks = 0;
+  const { mapAsync } = GPUBuffer.prototype;
+  GPUBuffer.prototype.mapAsync = function (...args) { readbacks++; return mapAsync.apply(this, args); };
+"""
+COUNT_COLOURS = """async (png) => {
+  const image = await createImageBitmap(await (await fetch(`data:image/png;base64,${png}`)).blob());
+  const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
+  context.drawImage(image, 0, 0);
+  return new Set(new Uint32Array(context.getImageData(0, 0, image.width, image.height).data.buffer)).size;
+}"""
+
+
+def result_of(page):
+    expect(page.locator("#result")).not_to_have_text("Loading…")
+    return page.locator("#result").inner_text()
+
+
+def test_the_page_is_short_and_multiplies(visitor):
+    assert len((resources.WEB / "examples/page.html").read_text(encoding="utf-8").splitlines()) < 25
+    assert result_of(visitor.go("examples/page.html")) == "[[ 7.  0.]\n [ 0. 22.]]"
+
+
+def test_the_worker_pools(visitor):
+    assert result_of(visitor.go("examples/worker.html")) == "float32[1,1,2,2]: 5 7 13 15"
+
+
+def test_the_canvas_is_drawn_with_no_readback(visitor):
+    visitor.page.add_init_script(COUNT_READBACKS)
+    page = visitor.go("examples/canvas.html")
+    assert result_of(page).startswith("Frames drawn")
+    first, second = (page.locator("canvas").screenshot() for _ in range(2))
+    assert first != second
+    assert page.evaluate(COUNT_COLOURS, base64.b64encode(second).decode()) > 100
+    assert page.evaluate("readbacks") == 0
+
+
+def test_the_guide_quotes_the_examples_as_they_are():
+    quoted = {block["file"]: block["text"] for block in BLOCKS if block["file"]}
+    assert list(quoted) == ["examples/page.html", "examples/worker.js"]
+    assert quoted == {file: (resources.WEB / file).read_text(encoding="utf-8") for file in quoted}
+
+
+@pytest.mark.parametrize("code", [block["text"] for block in BLOCKS if not block["file"]], ids=lambda code: code[9:20])
+def test_a_sample_logs_what_its_comment_says(visitor, site_folder, code):
+    name = f"examples/sample-{zlib.crc32(code.encode())}.html"
+    html = f'<link rel="icon" href="data:,"><script type="module">{code}</script>'
+    (site_folder / name).write_text(html, encoding="utf-8")
+    [want] = re.findall(r"console\.log.*; // (.*)", code)
+    with visitor.page.expect_console_message(lambda message: message.text == want):
+        visitor.go(name)

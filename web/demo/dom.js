@@ -1,0 +1,49 @@
+// Builds elements. A string is always text, never markup.
+
+/** `element("a.button", { href, onclick }, "Text")`. Children may be nested lists, and falsy ones are left out. */
+export function element(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag);
+  node.classList.add(...classes);
+  return fill(node, attributes, children);
+}
+
+export function svgElement(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node[name] = value;
+    else if (value !== false && value !== undefined) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.append(...children.flat(Infinity).filter(Boolean));
+  return node;
+}
+
+export function button(text, onclick, style = "plain") {
+  return element(`button.button.${style}`, { type: "button", onclick }, text);
+}
+
+export function field(label, control) {
+  return element("label.field", {}, element("span", {}, label), control);
+}
+
+/** `choices` are values, or pairs of a value and its text. */
+export function select(choices, attributes = {}) {
+  const options = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  return element(
+    "select",
+    attributes,
+    options.map(([value, text]) => element("option", { value }, text)),
+  );
+}
+
+export function errorBox(message) {
+  return element("pre.error", { role: "alert" }, message);
+}
+
+/** An op id without its domain. */
+export function shortName(operator) {
+  return operator.split(".").at(-1);
+}

@@ -1,0 +1,72 @@
+// Draws what python/page.py sends. Each function is named after a kind of event, and gives an element.
+
+import { element, svgElement } from "./dom.js";
+
+const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+function figure(style, title, ...content) {
+  return element(`figure.${style}`, {}, element("figcaption", {}, title), content);
+}
+
+function canvas({ title, width, height, data }) {
+  const node = element("canvas", { width, height, role: "img", "aria-label": title });
+  node.getContext("2d").putImageData(new ImageData(new Uint8ClampedArray(data.buffer), width, height), 0, 0);
+  return node;
+}
+
+function axis(direction, labels) {
+  return element(
+    `div.axis.${direction}`,
+    {},
+    labels.map((label) => element("span", {}, String(label))),
+  );
+}
+
+export function picture(image) {
+  const node = canvas(image);
+  node.classList.toggle("coarse", image.width < 256);
+  return figure("picture", image.title, node);
+}
+
+export function heatMap(image) {
+  return figure(
+    "heat-map",
+    image.title,
+    element("div.plot", {}, axis("y", image.y), canvas(image), axis("x", image.x)),
+  );
+}
+
+export function lines({ title, rows }) {
+  const reach = rows.flat().reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
+  const curves = rows.map((row) => {
+    const points = row.map((value, index) => `${index / (row.length - 1 || 1)},${-value / reach}`);
+    return svgElement("polyline", { points: points.join(" ") });
+  });
+  const frame = { viewBox: "0 -1.1 1 2.2", preserveAspectRatio: "none", role: "img", "aria-label": title };
+  const plot = svgElement("svg", frame, curves);
+  return figure("lines", title, element("div.plot", {}, axis("y", [-reach, 0, reach].map(DIGITS.format)), plot));
+}
+
+export function bars({ title, bars }) {
+  const longest = Math.max(...bars.map(({ value }) => value)) || 1;
+  const rows = bars.map(({ label, value, text }) => {
+    const bar = element("span.bar");
+    bar.style.width = `${(100 * value) / longest}%`;
+    return element("li", {}, element("span", {}, label), element("b", {}, text), element("span.track", {}, bar));
+  });
+  return figure("bars", title, element("ul", {}, rows));
+}
+
+export function facts({ facts }) {
+  const entry = ([label, value]) => element("div", {}, element("dt", {}, label), element("dd", {}, value));
+  return element("dl.facts", {}, facts.map(entry));
+}
+
+export function player({ data }) {
+  const src = URL.createObjectURL(new Blob([data], { type: "audio/wav" }));
+  return element("audio", { src, controls: true, "aria-label": "The sound" });
+}
+
+export function text({ text }) {
+  return element("pre.printed", { tabindex: 0 }, text);
+}

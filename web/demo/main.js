@@ -1,0 +1,35 @@
+// Shows the view that the address names. A view is { id, tab, title, summary, mount(root, { python, device }) }.
+
+import { openDevice } from "./device-card.js";
+import { element, errorBox } from "./dom.js";
+import { Python } from "./python.js";
+import benchmark from "./views/benchmark.js";
+import inspector from "./views/inspector.js";
+import operators from "./views/operators.js";
+
+const VIEWS = [...operators, inspector, benchmark];
+
+const python = new Python();
+const device = openDevice(document.getElementById("device"), python);
+const links = new Map(VIEWS.map((view) => [view, element("a", { href: `#${view.id}` }, view.tab)]));
+const sections = new Map();
+
+function mount(view) {
+  const heading = element("header", {}, element("h2", {}, view.title), element("p", {}, view.summary));
+  const section = element("section.view", { "data-view": view.id, "aria-label": view.title }, heading);
+  document.querySelector("main").append(section);
+  view.mount(section, { python, device }).catch((error) => section.append(errorBox(error.message)));
+  return section;
+}
+
+function showCurrentView() {
+  const current = VIEWS.find((view) => location.hash === `#${view.id}`) ?? VIEWS[0];
+  if (!sections.has(current)) sections.set(current, mount(current));
+  for (const [view, section] of sections) section.hidden = view !== current;
+  for (const [view, link] of links) link.ariaCurrent = view === current ? "page" : null;
+  document.title = `${current.tab} · wgkernels`;
+}
+
+document.querySelector("nav").append(...links.values());
+addEventListener("hashchange", showCurrentView);
+showCurrentView();

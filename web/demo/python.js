@@ -1,0 +1,63 @@
+// The page's end of the worker that runs Python.
+
+/** Calls wait in line, so that no timing shares the GPU with another call. Sends "stage" events as it loads. */
+export class Python extends EventTarget {
+  #worker;
+  #line = [];
+
+  /** Calls a "module.function" of python/. `data` arrives there as bytes, and an abort stops the call. */
+  call(name, args = {}, { data, onEvent, signal } = {}) {
+    return new Promise((resolve, reject) => {
+      const call = { message: { name, args, data }, onEvent, resolve, reject };
+      signal?.throwIfAborted();
+      signal?.addEventListener("abort", () => this.#abandon(call, signal.reason));
+      this.#line.push(call);
+      if (this.#line.length === 1) this.#sendNext();
+    });
+  }
+
+  #sendNext() {
+    if (this.#line.length === 0) return;
+    this.#worker ??= this.#startWorker();
+    this.#worker.postMessage(this.#line[0].message);
+  }
+
+  #startWorker() {
+    const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+    worker.onmessage = ({ data }) => this.#receive(data);
+    worker.onerror = (event) => this.#receive({ crash: event.message ?? "The page's worker did not load." });
+    return worker;
+  }
+
+  #receive({ stage, event, reply, crash }) {
+    const [call] = this.#line;
+    if (stage) this.dispatchEvent(new CustomEvent("stage", { detail: stage }));
+    if (event) call?.onEvent?.(event);
+    if (crash) {
+      this.#dropWorker();
+      if (call) this.#abandon(call, new Error(crash));
+    }
+    if (reply) {
+      this.#line.shift();
+      if ("error" in reply) call.reject(new Error(reply.error));
+      else call.resolve(reply.value);
+      this.#sendNext();
+    }
+  }
+
+  #abandon(call, reason) {
+    const place = this.#line.indexOf(call);
+    if (place < 0) return;
+    this.#line.splice(place, 1);
+    call.reject(reason);
+    if (place > 0) return;
+    // Interrupting Python takes shared memory, which takes special headers. A new worker takes none.
+    this.#dropWorker();
+    this.#sendNext();
+  }
+
+  #dropWorker() {
+    this.#worker?.terminate();
+    this.#worker = undefined;
+  }
+}

@@ -1,0 +1,81 @@
+// Runs the packages' own tests and benchmarks on the visitor's GPU.
+
+import { NEEDS_WEBGPU } from "../device-card.js";
+import { element, errorBox, select, shortName } from "../dom.js";
+import { bars, facts } from "../figures.js";
+import { job } from "../job.js";
+
+const UNITS = { gflops: "GFLOP/s", bandwidth: "GB/s" };
+const COUNTED = { passed: "Tests passed", failed: "Failed", timed: "Benchmarks", skipped: "Skipped" };
+const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+export default {
+  id: "benchmark",
+  tab: "Test this GPU",
+  title: "Test and benchmark this GPU",
+  summary: "Checks every variant that this GPU can run against known answers, then times it. Nothing is sent anywhere.",
+  mount,
+};
+
+async function mount(root, { python, device }) {
+  const waiting = root.appendChild(element("p.placeholder", {}, "Waiting for Python…"));
+  if (!(await device)) {
+    waiting.textContent = NEEDS_WEBGPU;
+    return;
+  }
+  const { operators } = await python.call("inspector.choices").finally(() => waiting.remove());
+  const choices = [["", "All operators"], ...operators.map((id) => [id, shortName(id)])];
+  const scope = select(choices, { "aria-label": "What to run" });
+  const progress = element("progress", { value: 0, "aria-label": "Cases done" });
+  const download = element("a.button", { download: "wgkernels-report.json", hidden: true }, "Download JSON");
+  const output = element("div.output", {}, element("p.placeholder", {}, "Press Start. The charts fill in as it runs."));
+  const runner = job("Start", run, (error) => output.prepend(errorBox(error.message)));
+
+  async function run(signal) {
+    const results = [];
+    download.hidden = true;
+    progress.value = 0;
+    output.replaceChildren();
+    const onEvent = (event) => {
+      if (event.kind === "total") progress.max = event.cases;
+      if (event.kind !== "result") return;
+      progress.value = results.push(event);
+      runner.status.textContent = `${results.length} of ${progress.max} cases`;
+      output.replaceChildren(...summarize(results));
+    };
+    const args = { operators: scope.value ? [scope.value] : operators };
+    const report = await python.call("survey.run", args, { onEvent, signal });
+    const json = JSON.stringify({ browser: navigator.userAgent, ...report }, null, 2);
+    URL.revokeObjectURL(download.href);
+    download.href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
+    download.hidden = false;
+  }
+
+  const toolbar = element("div.toolbar", {}, runner.control, scope, download, runner.status);
+  root.append(element("div.card.survey", {}, toolbar, progress, output));
+}
+
+function summarize(results) {
+  const having = (status) => results.filter((result) => result.status === status);
+  const counts = Object.entries(COUNTED).map(([status, label]) => [label, String(having(status).length)]);
+  const explain = (result) => `${shortName(result.operator)}, ${result.case}: ${result.message}`;
+  const left = [...having("skipped"), ...having("unchecked")].map((result) => element("li", {}, explain(result)));
+  return [
+    facts({ facts: counts }),
+    ...having("failed").map((result) => errorBox(explain(result))),
+    ...charts(having("timed")),
+    left.length > 0 && element("details", {}, element("summary", {}, "What was left out"), element("ul", {}, left)),
+  ].filter(Boolean);
+}
+
+/** One for each operator and unit, since only those bars can be compared. */
+function charts(timed) {
+  const groups = new Map();
+  for (const { operator, case: label, rates, seconds, time, clock } of timed) {
+    const kind = Object.keys(UNITS).find((name) => name in rates);
+    const title = `${shortName(operator)}: ${kind ? UNITS[kind] : "time"}${clock === "wall" ? ", by the clock" : ""}`;
+    const text = kind ? `${DIGITS.format(rates[kind])} ${UNITS[kind]} · ${time}` : time;
+    groups.set(title, [...(groups.get(title) ?? []), { label, text, value: rates[kind] ?? seconds }]);
+  }
+  return Array.from(groups, ([title, rows]) => bars({ title, bars: rows }));
+}
