@@ -24,11 +24,15 @@ from pathlib import Path
 from wgkernels.cli import cache
 from wgkernels.cli.errors import CommandError
 
-from . import peers
+from . import peers, report
 from .compare import compare
+from .overheads import measure_overheads
+from .record import Record
 from .session import Session
 from .sweep import load_trials, sweep
 from .table import GROUPS
+
+GROUP_NAMES = [*GROUPS, "runtime"]
 
 
 def parse():
@@ -36,7 +40,7 @@ def parse():
         "python -m tests.bench", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("groups", nargs="*", metavar="GROUP", help="any of targets (the default), wide and catalogue")
+    add("groups", nargs="*", metavar="GROUP", default=["targets"], help=f"any of {', '.join(GROUP_NAMES)}")
     add("-k", dest="texts", action="append", metavar="TEXT", help="only rows whose name holds this; may be repeated")
     add("--op", dest="ops", action="append", metavar="OP", help="only this operator, such as DFT; may be repeated")
     add("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS), help="which peers to time (default: all)")
@@ -51,8 +55,8 @@ def parse():
     add("--timeout", type=float, help="seconds after which one measurement is a hang (default: 15; 180 on software)")
     add("--no-heater", dest="heater", action="store_false", help="let the GPU idle between measurements")
     options = parser.parse_args()
-    if unknown := set(options.groups) - set(GROUPS):
-        parser.error(f"no group is named {', '.join(unknown)}; there are {', '.join(GROUPS)}")
+    if unknown := set(options.groups) - set(GROUP_NAMES):
+        parser.error(f"no group is named {', '.join(unknown)}; there are {', '.join(GROUP_NAMES)}")
     return options
 
 
@@ -60,7 +64,7 @@ def select_rows(options):
     def holds(text, wanted):
         return not wanted or any(part.lower() in text.lower() for part in wanted)
 
-    rows = [(group, row) for group in dict.fromkeys(options.groups or ["targets"]) for row in GROUPS[group]]
+    rows = [(group, row) for group in dict.fromkeys(options.groups) for row in GROUPS.get(group, [])]
     chosen = [row for _, row in rows if holds(row.case.name, options.texts) and holds(row.case.op, options.ops)]
     if not chosen:
         raise CommandError("No row of these groups matches.")
@@ -87,6 +91,19 @@ def run_sweep(options):
         sweep(session, files, options)
 
 
+def run_groups(options):
+    """Gives whether every result of ours was right."""
+    record, right = Record(options), True
+    if GROUPS.keys() & options.groups:
+        rows = select_rows(options)
+        with Session(options, options.peers) as session:
+            right = compare(session, rows, record, options)
+    if "runtime" in options.groups:
+        measure_overheads(record, options)
+    print(report.summary(record.figures))
+    return right
+
+
 def main():
     sys.stdout.reconfigure(line_buffering=True)
     options = parse()
@@ -97,9 +114,7 @@ def main():
     elif options.sweep:
         run_sweep(options)
     else:
-        rows = select_rows(options)
-        with Session(options, options.peers) as session:
-            return 0 if compare(session, rows, options) else 1
+        return 0 if run_groups(options) else 1
     return 0
 
 

@@ -22,8 +22,12 @@ class Port:
     fill: float | None = None
 
     @property
+    def numpy_dtype(self):
+        return np.dtype(DTYPES[self.dtype])
+
+    @property
     def nbytes(self):
-        return prod(self.shape) * np.dtype(DTYPES[self.dtype]).itemsize
+        return prod(self.shape) * self.numpy_dtype.itemsize
 
 
 class Case:

@@ -1,9 +1,11 @@
 """What a row of the benchmark is held to. Cards differ, so nearly every goal is a ratio within one run."""
 
 from dataclasses import dataclass
+from statistics import geometric_mean
 
 from .cases import Case
 
+LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
 FORMATS = {
     "ort": "{:.3g}x ORT",
     "peer": "{:.3g}x the faster peer",
@@ -50,6 +52,22 @@ def gpu_ms(result):
 
 def faster_peer_ms(results):
     return min(filter(None, [gpu_ms(results.get("ort")), gpu_ms(results.get("jax"))]), default=None)
+
+
+def against_peers(rows, side):
+    """How one of our sides stands against the faster peer, over the rows that a peer ran on the GPU."""
+    ratios, losses, missing = [], [], []
+    for row in rows:
+        results = row["results"]
+        peer_ms, our_ms = faster_peer_ms(results), gpu_ms(results.get(side, results["ours"]))
+        if not our_ms:
+            missing.append(row["name"])
+        elif peer_ms:
+            ratios.append(peer_ms / our_ms)
+            if our_ms >= peer_ms > LOSS_FLOOR_MS:
+                losses.append({"name": row["name"], "ratio": peer_ms / our_ms})
+    mean = geometric_mean(ratios) if ratios else None
+    return {"geometric_mean": mean, "compared": len(ratios), "losses": losses, "without_our_time": missing}
 
 
 def scores(case, ms, results, ceilings, aligned_tera=None):

@@ -1,5 +1,7 @@
 """Turns results into text."""
 
+from .goals import against_peers
+
 OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
 CONTENDERS = OUR_SIDES | {"ort": "ORT", "jax": "jax-js"}
 CEILING_UNITS = {
@@ -101,10 +103,17 @@ def describe_standing(side, standing):
         yield f"wide, {OUR_SIDES[side]}: {len(standing['without_our_time'])} cases are absent, failed or wrong"
 
 
-def summary(record):
-    lines = ["", table(record["rows"])]
-    for side, standing in record.get("wide", {}).items():
-        lines += describe_standing(side, standing)
-    if not record["real_timings"]:
+def describe_overhead(overhead):
+    verdict = f", for {overhead['goal']}: {VERDICT_WORDS[overhead['met']]}" if "goal" in overhead else ""
+    note = f"  ({overhead['note']})" if overhead["note"] else ""
+    return f"{overhead['name']:48}{number(overhead['value'])} {overhead['unit']}{verdict}{note}"
+
+
+def summary(figures):
+    lines = ["", table(figures["rows"])] if figures["rows"] else []
+    if wide := [row for row in figures["rows"] if row["group"] == "wide"]:
+        for side in OUR_SIDES:
+            lines += describe_standing(side, against_peers(wide, side))
+    if figures["adapter"]["software"]:
         lines.append(SOFTWARE_WARNING)
     return "\n".join(lines)

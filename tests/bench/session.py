@@ -18,13 +18,18 @@ SECONDS_ON_HARDWARE = 15
 SECONDS_ON_SOFTWARE = 180
 
 START = """
-import pickle, sys
-sys.path.insert(0, "/tmp/source")
+import pickle
 from js import bench
 from tests.bench.contenders import Contenders
 contenders = Contenders(bench)
 """
 STEP = "await contenders.step(*pickle.loads(data))"
+
+
+def copy_sources(page):
+    """Lets the page import this folder's modules."""
+    page.copy_in({f"tests/bench/{file.name}": file for file in HERE.glob("*.py")}, "/tmp/source")
+    page.run("import sys; sys.path.insert(0, '/tmp/source')")
 
 
 class Session(ExitStack):
@@ -66,7 +71,7 @@ class Session(ExitStack):
 
     def _start(self):
         page = self.enter_context(PyodidePage(folders=self._folders, modules=["/bench/index.js"]))
-        page.copy_in({f"tests/bench/{file.name}": file for file in HERE.glob("*.py")}, "/tmp/source")
+        copy_sources(page)
         for folder, copy in self._packages.items():
             source = Path(folder).resolve()
             beside = {path.name: path for path in (source, source.parent / SHARED_FOLDER) if path.is_dir()}

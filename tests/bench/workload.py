@@ -5,8 +5,6 @@ from math import prod
 
 import numpy as np
 
-from .cases import DTYPES
-
 # Big arrays repeat one random block. Its length is prime, so no two rows of a matrix line up with it alike.
 BLOCK_LENGTH = 262_139
 RUNS = 48
@@ -20,7 +18,7 @@ def random_block(seed, integers):
 
 
 def random_array(port, seed):
-    dtype = np.dtype(DTYPES[port.dtype])
+    dtype = port.numpy_dtype
     if port.fill is not None:
         return np.full(port.shape, port.fill, dtype)
     integers = dtype.kind != "f"
@@ -43,12 +41,15 @@ class Workload:
     def __init__(self, case):
         self.case = case
         self.arrays = {port.name: random_array(port, seed) for seed, port in enumerate(case.inputs)}
-        self._dtype = np.dtype(DTYPES[case.output.dtype])
+        self._dtype = case.output.numpy_dtype
         length = min(RUN_LENGTH, prod(case.output.shape))
         starts = run_starts(case.output.shape, length)
         self._places = (starts[:, None] + np.arange(length)).ravel()
         self._references = {}
         self.byte_runs = {"starts": (starts * self._dtype.itemsize).tolist(), "length": length * self._dtype.itemsize}
+
+    def error_of(self, output):
+        return self.error(output.flat[self._places].tobytes(), self.case)
 
     def error(self, sampled_bytes, case):
         """The relative L2 error of the bytes found at `byte_runs`. `case` is this one, or a part of its work."""

@@ -4,7 +4,7 @@ import { measureCeilings } from "./ceilings.js";
 import * as jax from "./jax.js";
 import * as ort from "./ort.js";
 import { deviceWasLost, readRuns } from "./readback.js";
-import { isSoftware, requestAdapter } from "./spinner.js";
+import { describeAdapter } from "./spinner.js";
 import { startHeater, timeOnGpu, timeQueued } from "./timing.js";
 
 const PEERS = { ort, jax };
@@ -21,13 +21,6 @@ async function openPeer(name, description, buffers) {
   } finally {
     for (const view of views) view.release();
   }
-}
-
-async function describeAdapter() {
-  const { info, features } = await requestAdapter();
-  const { vendor, architecture, description } = info;
-  const browser = navigator.userAgent;
-  return { vendor, architecture, description, browser, software: isSoftware(info), features: [...features].sort() };
 }
 
 globalThis.bench = {

@@ -18,6 +18,13 @@ export async function requestAdapter() {
   return adapter;
 }
 
+export async function describeAdapter() {
+  const { info, features } = await requestAdapter();
+  const { vendor, architecture, description } = info;
+  const browser = navigator.userAgent;
+  return { vendor, architecture, description, browser, software: isSoftware(info), features: [...features].sort() };
+}
+
 /** Submits one dispatch of `pipeline`, whose bindings are `buffers` in order. */
 export function dispatcher(device, pipeline, buffers, workgroups) {
   const entries = buffers.map((buffer, binding) => ({ binding, resource: { buffer } }));

@@ -1,0 +1,115 @@
+"""The `runtime` group: what wgkernels costs besides its kernels' time on the GPU."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from statistics import median
+
+from wgkernels.cli.page import PyodidePage
+
+from .cases import Dft, Gemm, MatMulInteger, MaxPool, SkipNorm
+from .session import HERE, copy_sources
+from .table import TARGETS, WIDE
+
+MOST_CALL_US = 40
+MOST_REPLAY_US = 3
+MOST_FIRST_RESULT_MS = 1000
+MOST_PLANNING_MS = 20
+LEAST_TRANSFER_PERCENT = 80
+
+TINY = Gemm(16, 16, 16)
+TRANSFER_MIB = (4, 64)
+BATCH_SIZES = range(200, 224)
+TIMEOUT_SECONDS = 300
+
+# By operator: a typical call for a given batch size.
+OPERATORS = {
+    "FusedGemm": lambda batch: Gemm(batch, 384, 384, bias=True, relu=True),
+    "MatMulInteger": lambda batch: MatMulInteger(batch, 384, 384),
+    "SkipNorm": lambda batch: SkipNorm(batch, 768),
+    "MaxPool": lambda batch: MaxPool((batch, 2, 28, 28), 3, stride=2, pad=1),
+    "DFT": lambda batch: Dft((batch, 1024)),
+}
+
+START = """
+import pickle
+from tests.bench import overhead_probes
+"""
+PROBE = """
+name, arguments = pickle.loads(data)
+await getattr(overhead_probes, name)(*arguments)
+"""
+
+
+class Interpreter:
+    """A browser of its own, with NumPy loaded and wgkernels installed but not imported."""
+
+    def __init__(self, cleanup):
+        self.page = cleanup.enter_context(PyodidePage(folders={"bench": HERE / "js"}, modules=["/bench/overheads.js"]))
+        copy_sources(self.page)
+        self.page.run(START)
+
+    def probe(self, name, *arguments):
+        return self.page.run(PROBE, data=pickle.dumps((name, arguments)), timeout=TIMEOUT_SECONDS)
+
+
+def figure(name, value, unit, *, most=None, least=None, note=""):
+    entry = {"name": name, "value": value, "unit": unit, "note": note}
+    if most is not None:
+        return entry | {"goal": f"at most {most} {unit}", "met": value <= most}
+    if least is not None:
+        return entry | {"goal": f"at least {least} {unit}", "met": value >= least}
+    return entry
+
+
+def start_figures(interpreter, operator):
+    case = OPERATORS[operator](128)
+    stages = interpreter.probe("first_result", case)
+    note = ", ".join(f"{stage} {seconds * 1000:.0f}" for stage, seconds in stages.items())
+    yield figure(f"First result: {operator}", sum(stages.values()) * 1000, "ms", most=MOST_FIRST_RESULT_MS, note=note)
+
+
+def planning_figures(interpreter, operator):
+    kind = type(OPERATORS[operator](1))
+    cases = [row.case for row in (*WIDE, *TARGETS) if type(row.case) is kind]
+    outcomes = interpreter.probe("planning", cases)
+    times = [outcome["seconds"] * 1000 for outcome in outcomes]
+    note = f"of {len(times)} shapes"
+    yield figure(f"New shape, median: {operator}", median(times), "ms", most=MOST_PLANNING_MS, note=note)
+    note = outcomes[times.index(max(times))]["name"]
+    yield figure(f"New shape, slowest: {operator}", max(times), "ms", most=MOST_PLANNING_MS, note=note)
+
+    _, *later = interpreter.probe("planning", [OPERATORS[operator](batch) for batch in BATCH_SIZES])
+    compiling = sum(outcome["compiles"] for outcome in later)
+    yield figure(f"New batch sizes that compile: {operator}", compiling, f"of {len(later)}")
+
+
+def call_figures(interpreter, operator):
+    seconds = interpreter.probe("repeated_call", OPERATORS[operator](4).shrunk())
+    yield figure(f"Repeated call: {operator}", seconds * 1e6, "µs", most=MOST_CALL_US)
+
+
+def general_figures(interpreter, small):
+    seconds = interpreter.probe("repeated_call", TINY, 1)
+    yield figure("Repeated call that uploads 1 KiB", seconds * 1e6, "µs")
+    yield figure("Replay, for each dispatch", interpreter.probe("replay", TINY) * 1e6, "µs", most=MOST_REPLAY_US)
+    for mebibytes in TRANSFER_MIB[:1] if small else TRANSFER_MIB:
+        seconds = interpreter.probe("transfers", mebibytes << 20)
+        rates = {way: (mebibytes << 20) / time / 1e9 for way, time in seconds.items()}
+        for way in ("upload", "readback"):
+            ours, plain = rates[way], rates[f"plain {way}"]
+            name, note = f"{way.title()} of {mebibytes} MiB, against JavaScript", f"{ours:.2f} and {plain:.2f} GB/s"
+            yield figure(name, 100 * ours / plain, "%", least=LEAST_TRANSFER_PERCENT, note=note)
+
+
+def measure_overheads(record, options):
+    """The interpreters start together, which saves time, and are then measured one at a time."""
+    with ExitStack() as cleanup:
+        with ThreadPoolExecutor() as pool:
+            interpreters = list(pool.map(Interpreter, [cleanup] * len(OPERATORS)))
+        record.set_adapter(interpreters[0].probe("describe_adapter"))
+        for operator, interpreter in zip(OPERATORS, interpreters, strict=True):
+            record.add_overheads(start_figures(interpreter, operator))
+            record.add_overheads(planning_figures(interpreter, operator))
+            record.add_overheads(call_figures(interpreter, operator))
+        record.add_overheads(general_figures(interpreters[0], options.small))
