@@ -7,6 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from wgkernels.dtypes import DTYPES
+
+# A few cases of these operators expand to a single node of another.
+_EXPANDED_FROM = {"Cast": "CastLike", "Identity": "Clip"}
+
 
 @dataclass(frozen=True)
 class NodeCase:
@@ -18,6 +23,7 @@ class NodeCase:
     outputs: list
     opset: int
     model: object
+    feeds: dict
     rtol: float
     atol: float
 
@@ -30,17 +36,25 @@ def node_cases(op_type):
 
     # A module registers its cases on import. Importing all of them, as `collect_testcases` does, is slow.
     for path in sorted(Path(registry.__file__).parent.glob("[!_]*.py")):
-        if f'"{op_type}"' in path.read_text(encoding="utf-8"):
+        source = path.read_text(encoding="utf-8")
+        if f'"{op_type}"' in source or f'"{_EXPANDED_FROM.get(op_type, op_type)}"' in source:
             importlib.import_module(f"{registry.__name__}.{path.stem}")
 
-    cases = [_convert(case) for case in registry._NodeTestCases if _is_one_node(case, op_type)]
+    cases = [_convert(case) for case in registry._NodeTestCases if sole_operator(case.model) == op_type]
     if not cases:
         raise LookupError(f"onnx has no node cases for {op_type}")
     return cases
 
 
-def _is_one_node(case, op_type):
-    return [node.op_type for node in case.model.graph.node] == [op_type] and "_expanded" not in case.name
+def sole_operator(model):
+    """None unless the model has exactly one node."""
+    return model.graph.node[0].op_type if len(model.graph.node) == 1 else None
+
+
+def has_only(model, dtypes=DTYPES):
+    """Whether all of the model's inputs and outputs are tensors of these dtypes."""
+    codes = {DTYPES[dtype].onnx_code for dtype in dtypes}
+    return all(value.type.tensor_type.elem_type in codes for value in (*model.graph.input, *model.graph.output))
 
 
 def _convert(case):
@@ -55,6 +69,7 @@ def _convert(case):
         outputs=_by_position(node.output, outputs),
         opset=next(opset.version for opset in case.model.opset_import if opset.domain == node.domain),
         model=case.model,
+        feeds={arg.name: _plain(value) for arg, value in zip(case.model.graph.input, inputs, strict=True)},
         rtol=case.rtol,
         atol=case.atol,
     )

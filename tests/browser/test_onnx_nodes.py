@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.onnx_cases import node_cases
+from tests.onnx_cases import has_only, node_cases
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.folding import MEASURES
 from wgkernels.onnx.support import OLDEST_OPSET
@@ -39,7 +39,7 @@ def outcomes(request):
 @pytest.mark.parametrize("op_type", OP_TYPES)
 def test_node_cases(gpu, op_type, outcomes):
     cases = runnable_cases(op_type, gpu.features)
-    results = gpu.call(run_models, [(model_bytes(case), given(case.inputs)) for case in cases])
+    results = gpu.call(run_models, [(model_bytes(case), case.feeds) for case in cases])
     faults = {case.name: fault(case, result) for case, result in zip(cases, results, strict=True)}
     outcomes[op_type] = {name: text and EXCUSES.get(name, text) for name, text in faults.items()}
 
@@ -54,16 +54,7 @@ def runnable_cases(op_type, features):
         cases = node_cases(op_type)
     except LookupError as error:
         pytest.skip(str(error))
-    codes = {DTYPES[dtype].onnx_code for dtype in dtypes}
-    return [case for case in cases if element_types(case.model.graph) <= codes]
-
-
-def element_types(graph):
-    return {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
-
-
-def given(values):
-    return [value for value in values if value is not None]
+    return [case for case in cases if has_only(case.model, dtypes)]
 
 
 def model_bytes(case):
@@ -75,11 +66,10 @@ def model_bytes(case):
 
 async def run_models(device, jobs):
     results = []
-    for model, inputs in jobs:
+    for model, feeds in jobs:
         try:
             session = await wk.InferenceSession.create(model, device=device)
-            names = [arg.name for arg in session.get_inputs()]
-            results.append(await session.run(None, dict(zip(names, inputs, strict=True))))
+            results.append(await session.run(None, feeds))
         except wk.KernelError as error:
             results.append(f"{type(error).__name__}: {error}")
     return results
@@ -88,7 +78,7 @@ async def run_models(device, jobs):
 def fault(case, result):
     if isinstance(result, str):
         return result
-    for got, want in zip(result, given(case.outputs), strict=True):
+    for got, want in zip(result, [output for output in case.outputs if output is not None], strict=True):
         if (got.dtype, got.shape) != (want.dtype, want.shape):
             return f"got {got.dtype}{list(got.shape)} for {want.dtype}{list(want.shape)}"
         if want.dtype.kind == "f":

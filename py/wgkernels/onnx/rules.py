@@ -62,6 +62,23 @@ def _split(operator: Operator, node: Node, inputs: Values) -> Values:
     return [operator(inputs, attrs | {"part": part})[0] if name else None for part, name in enumerate(node.outputs)]
 
 
+def _gemm(operator: Operator, node: Node, inputs: Values) -> Values:
+    """Since opset 29, A may have any rank. Its leading axes are taken as one."""
+    a, b, *bias = inputs
+    if len(a.shape) in (0, 2):
+        return operator(inputs, node.attrs)
+    if node.attrs.get("transA") and len(a.shape) > 2:
+        *batch, rows, columns = range(len(a.shape))
+        (a,) = Operator("ai.onnx.Transpose", operator.device)([a], {"perm": [*batch, columns, rows]})
+    *leading, depth = a.shape
+    if bias and len(bias[0].shape) > 1:
+        width = bias[0].shape[-1]
+        (full,) = Operator("ai.onnx.Expand", operator.device)(bias, {"shape": [*leading, width]})
+        bias = [full.reshape(math.prod(leading), width)]
+    (product,) = operator([a.reshape(math.prod(leading), depth), b, *bias], node.attrs | {"transA": 0})
+    return [product.reshape(*leading, product.shape[-1])]
+
+
 def _resize(operator: Operator, node: Node, inputs: Values) -> Values:
     """Opset 11 could not leave out roi or scales, so models pass them empty."""
     data, *settings = inputs
@@ -70,6 +87,7 @@ def _resize(operator: Operator, node: Node, inputs: Values) -> Values:
 
 _RUNNERS: dict[str, Runner] = {
     "ai.onnx.Concat": _concat,
+    "ai.onnx.Gemm": _gemm,
     "ai.onnx.Max": _in_pairs,
     "ai.onnx.Min": _in_pairs,
     "ai.onnx.Resize": _resize,
