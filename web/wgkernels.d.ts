@@ -39,8 +39,8 @@ export interface CallOptions {
 export interface Kernel {
   /** Rejects with an `Error` whose `name` is `CallError`, `PackageError` or `DeviceError`. */
   (inputs: Record<string, Input | null | undefined>, options?: CallOptions): Promise<Record<string, Output>>;
-  /** Frees the kernel's Python object now, without waiting for the garbage collector. */
-  dispose(): void;
+  /** Frees the kernel as soon as its calls have ended, without waiting for the garbage collector. */
+  dispose(): Promise<void>;
 }
 
 export interface LoadOptions {
@@ -56,3 +56,35 @@ export interface LoadOptions {
 
 /** A kernel that is built in (`"MaxPool"`), on the Hub (`"organisation/op id"`) or at a URL. */
 export function getKernel(name: string, options?: LoadOptions): Promise<Kernel>;
+
+/** A URL, which may be relative to the page or the worker, or the file itself. */
+export type Source = string | URL | Blob | ArrayBuffer | Uint8Array;
+
+/** One of a model's inputs or outputs. */
+export interface ValueInfo {
+  name: string;
+  dtype: string;
+  /** A dimension that varies is a name, or null. The whole is null if the model does not say. */
+  shape: (number | string | null)[] | null;
+}
+
+export interface Session {
+  readonly inputs: readonly ValueInfo[];
+  readonly outputs: readonly ValueInfo[];
+  /** Gives the named outputs, or all. Rejects with an `Error` whose `name` is `CallError` or `DeviceError`. */
+  run(feeds: Record<string, Input>, options?: { outputs?: readonly string[] }): Promise<Record<string, Output>>;
+  /** Frees the model's GPU memory as soon as its runs have ended, without waiting for the garbage collector. */
+  dispose(): Promise<void>;
+}
+
+export interface SessionOptions {
+  /** A Pyodide that has wgkernels and protobuf installed. By default, the one in `pyodide/` beside this module. */
+  pyodide?: object;
+  /** The model's other files, by the names that it gives them. By default they lie beside its URL. */
+  externalData?: Record<string, Source>;
+  /** Follows each download, in bytes. */
+  progress?: (loaded: number, total: number | undefined) => void;
+}
+
+/** Opens an ONNX model. Rejects with an `Error` named `ModelError` that lists all in it that cannot run. */
+export function createSession(model: Source, options?: SessionOptions): Promise<Session>;

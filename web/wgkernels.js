@@ -1,4 +1,4 @@
-// wgkernels for JavaScript: kernels over { data, shape, dtype } values. wgkernels.d.ts has the types.
+// wgkernels for JavaScript: kernels and ONNX models over { data, shape, dtype } values. wgkernels.d.ts has the types.
 
 const ARRAY_TYPES = {
   float32: Float32Array,
@@ -22,64 +22,29 @@ const LOAD_OPTIONS = {
   trustRemoteCode: "trust_remote_code",
 };
 
-// Settings go in as JSON, and results come out through callbacks, whose arguments Pyodide frees on return. So do
-// errors, since one that is thrown keeps its frames, and their tensors, alive.
-const PYTHON = `
-import functools, json
-import numpy as np
-import wgkernels as wk
-
-async def load(name, options, fail):
-    try:
-        return functools.partial(call, await wk.get_kernel(name, **json.loads(options)))
-    except wk.KernelError as error:
-        fail(type(error).__name__, str(error))
-
-async def call(kernel, values, options, deliver, fail):
-    options = json.loads(options)
-    try:
-        inputs = {v.name: np.frombuffer(v.data.to_bytes(), v.dtype).reshape(list(v.shape)) for v in values}
-        if isinstance(outputs := options.get("outputs"), dict):
-            options["outputs"] = {name: describe(**spec or {}) for name, spec in outputs.items()}
-        reads = {name: tensor.numpy() for name, tensor in kernel.run(inputs, **options).items()}
-        for name, read in reads.items():
-            array = await read
-            deliver(name, array.reshape(-1).view(np.uint8), json.dumps(array.shape), array.dtype.name)
-    except wk.KernelError as error:
-        fail(type(error).__name__, str(error))
-
-def describe(shape=None, dtype=None):
-    return shape if shape is None or dtype is None else wk.Spec(shape, dtype)
-
-load
-`;
-
-const loaders = new WeakMap();
 let ownPyodide;
 
 export async function getKernel(name, { pyodide, ...options } = {}) {
   requireKnown(options, Object.keys(LOAD_OPTIONS));
   const settings = Object.fromEntries(Object.entries(options).map(([key, value]) => [LOAD_OPTIONS[key], value]));
-  const load = loaderOf(pyodide ?? (await startPyodide()));
-  let call = await orThrow((fail) => load(name, JSON.stringify(settings), fail));
+  const runner = await open(pyodide ?? (await startPyodide()), "get_kernel", name, JSON.stringify(settings));
+  const { run, dispose } = wrap(runner, name, ["attrs", "args", "outputs", "variant"]);
+  return Object.assign(run, { dispose });
+}
 
-  async function kernel(inputs, callOptions = {}) {
-    if (!call) throw namedError("CallError", `${name} has been disposed of.`);
-    requireKnown(callOptions, ["attrs", "args", "outputs", "variant"]);
-    const values = Object.entries(inputs).flatMap(([port, value]) => (value == null ? [] : checked(port, value)));
-    const outputs = {};
-    const deliver = (port, bytes, shape, dtype) => {
-      outputs[port] = { data: new ARRAY_TYPES[dtype](copyOut(bytes)), shape: JSON.parse(shape), dtype };
-    };
-    await orThrow((fail) => call(values, JSON.stringify(callOptions, requireFinite), deliver, fail));
-    return outputs;
+export async function createSession(model, { pyodide, ...options } = {}) {
+  requireKnown(options, ["externalData", "progress"]);
+  const source = await toSource(model);
+  const files = [];
+  for (const [name, file] of Object.entries(options.externalData ?? {})) {
+    files.push({ name, source: await toSource(file) });
   }
-
-  kernel.dispose = () => {
-    call?.destroy();
-    call = undefined;
-  };
-  return kernel;
+  if (!pyodide) {
+    pyodide = await startPyodide();
+    await pyodide.loadPackage("protobuf", { messageCallback() {} });
+  }
+  const runner = await open(pyodide, "create_session", source, files, options.progress ?? undefined);
+  return wrap(runner, "The session", ["outputs"]);
 }
 
 function startPyodide() {
@@ -87,16 +52,53 @@ function startPyodide() {
   return ownPyodide;
 }
 
-function loaderOf(pyodide) {
-  if (!loaders.has(pyodide)) {
-    const globals = pyodide.toPy({});
-    try {
-      loaders.set(pyodide, pyodide.runPython(PYTHON, { globals }));
-    } finally {
-      globals.destroy();
-    }
+/** Calls a function of wgkernels/javascript.py that gives a Runner. */
+async function open(pyodide, name, ...args) {
+  const module = pyodide.pyimport("wgkernels.javascript");
+  try {
+    return await orThrow((fail) => module[name](...args, fail));
+  } finally {
+    module.destroy();
   }
-  return loaders.get(pyodide);
+}
+
+/** Hides a Runner's proxy behind plain functions. */
+function wrap(runner, label, knownOptions) {
+  const running = new Set();
+  let isDisposed = false;
+
+  async function run(inputs, options = {}) {
+    if (isDisposed) throw namedError("CallError", `${label} has been disposed of.`);
+    requireKnown(options, knownOptions);
+    const values = Object.entries(inputs).flatMap(([name, value]) => (value == null ? [] : checked(name, value)));
+    const outputs = [];
+    const deliver = (name, bytes, shape, dtype) => {
+      outputs.push([name, { data: new ARRAY_TYPES[dtype](copyOut(bytes)), shape: JSON.parse(shape), dtype }]);
+    };
+    const call = orThrow((fail) => runner.run(values, JSON.stringify(options, requireFinite), deliver, fail));
+    running.add(call);
+    await call.finally(() => running.delete(call));
+    return Object.fromEntries(outputs);
+  }
+
+  async function dispose() {
+    if (isDisposed) return;
+    isDisposed = true;
+    await Promise.allSettled(running);
+    runner.close();
+    runner.destroy();
+  }
+
+  return { ...JSON.parse(runner.properties), run, dispose };
+}
+
+/** A whole URL, or bytes. */
+async function toSource(file) {
+  if (typeof file === "string" || file instanceof URL) return new URL(file, location.href).href;
+  if (file instanceof Blob) return file.arrayBuffer();
+  if (file instanceof ArrayBuffer || file instanceof Uint8Array) return file;
+  const got = file?.constructor?.name ?? file;
+  throw namedError("CallError", `A model or its data is a URL, a Blob, an ArrayBuffer or a Uint8Array, not ${got}.`);
 }
 
 function checked(name, { data, shape, dtype }) {

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from tests.web import models
 from wgkernels import resources
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "embedding.md").read_text(encoding="utf-8")
@@ -63,6 +64,7 @@ def test_a_sample_logs_what_its_comment_says(visitor, site_folder, code):
     name = f"examples/sample-{zlib.crc32(code.encode())}.html"
     html = f'<link rel="icon" href="data:,"><script type="module">{code}</script>'
     (site_folder / name).write_text(html, encoding="utf-8")
+    (site_folder / "examples/model.onnx").write_bytes(models.lookup())
     [want] = re.findall(r"console\.log.*; // (.*)", code)
     with visitor.page.expect_console_message(lambda message: message.text == want):
         visitor.go(name)

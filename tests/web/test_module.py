@@ -1,22 +1,37 @@
 """wgkernels.js."""
 
+import numpy as np
 import pytest
+
+from tests.web import models
 
 SETUP = """async () => {
   const { loadPyodide } = await import("./pyodide/pyodide.mjs");
   const module = await import("./wgkernels.js");
-  globalThis.pyodide = await loadPyodide({ packages: ["wgkernels"] });
+  globalThis.pyodide = await loadPyodide({ packages: ["wgkernels", "protobuf"] });
   globalThis.getKernel = (name, options) => module.getKernel(name, { pyodide, ...options });
+  globalThis.createSession = (model, options) => module.createSession(model, { pyodide, ...options });
+  globalThis.session = await createSession("lookup.onnx");
+  globalThis.ids = { data: new BigInt64Array([3n, 0n]), shape: [2, 1] };
   globalThis.pool = await getKernel("MaxPool");
   globalThis.x = { data: new Float32Array([1, 5, 7, 2]), shape: [1, 1, 4] };
   globalThis.attrs = { kernel_shape: [2], strides: [2] };
 }"""
 
+FILES = {
+    "empty.html": b'<link rel="icon" href="data:,">',
+    "lookup.onnx": models.lookup(),
+    "split.onnx": models.lookup(weights_file="weights.bin"),
+    "weights.bin": models.WEIGHTS.tobytes(),
+    "unsupported.onnx": models.unsupported(),
+}
+Y = (models.TABLE[[3, 0]].astype(np.float64) @ models.WEIGHTS).ravel().tolist()
+
 LIVE_OBJECTS = """
-import gc, numpy, wgkernels
+import gc, numpy, types, wgkernels
 gc.collect()
 held = [item for holder in gc.get_objects() for item in gc.get_referents(holder)]
-kinds = (wgkernels.Kernel, wgkernels.Tensor, numpy.ndarray)
+kinds = (wgkernels.Kernel, wgkernels.InferenceSession, wgkernels.Tensor, numpy.ndarray, types.CoroutineType)
 count = len({id(item) for item in [*gc.get_objects(), *held] if type(item) in kinds})
 del held
 f"{count} objects, {(await wgkernels.get_device()).memory.in_use} bytes"
@@ -26,7 +41,8 @@ f"{count} objects, {(await wgkernels.get_device()).memory.in_use} bytes"
 @pytest.fixture
 def evaluate(regular, site_folder):
     if regular.page.url == "about:blank":
-        (site_folder / "empty.html").write_text('<link rel="icon" href="data:,">')
+        for name, data in FILES.items():
+            (site_folder / name).write_bytes(data)
         regular.go("empty.html").evaluate(SETUP)
     return lambda body, argument=None: regular.page.evaluate(f"async (argument) => {{ {body} }}", argument)
 
@@ -51,6 +67,57 @@ def test_an_optional_output_comes_when_asked_for(evaluate, outputs):
     assert evaluate(body, outputs) == [1, 2]
 
 
+def test_inputs_are_copied_before_a_call_returns(evaluate):
+    body = """
+        const data = x.data.slice();
+        const pooling = pool({ x: { ...x, data } }, { attrs });
+        data.fill(0);
+        return [...(await pooling).y.data];"""
+    assert evaluate(body) == [5, 7]
+
+
+def test_a_session_describes_its_inputs_and_outputs(evaluate):
+    inputs, outputs = evaluate("return [session.inputs, session.outputs]")
+    assert inputs == [{"name": "ids", "dtype": "int64", "shape": ["batch", None]}]
+    assert outputs[0] == {"name": "y", "dtype": "float32", "shape": ["batch", None, 2]}
+
+
+def test_a_session_gives_all_outputs_or_those_named(evaluate):
+    body = """
+        const results = await session.run({ ids }, argument);
+        return Object.entries(results).map(([name, { data, shape }]) => [name, shape, [...data]]);"""
+    rows = ["rows", [2, 1, 3], [9, 10, 11, 0, 1, 2]]
+    assert evaluate(body, {}) == [["y", [2, 1, 2], Y], rows]
+    assert evaluate(body, {"outputs": ["rows"]}) == [rows]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "new URL('split.onnx', location.href)",
+        "await (await fetch('lookup.onnx')).blob()",
+        "new Uint8Array([7, ...(await (await fetch('lookup.onnx')).bytes())]).subarray(1)",
+        "await (await fetch('split.onnx')).arrayBuffer(), { externalData: { 'weights.bin': 'weights.bin' } }",
+    ],
+    ids=["URL", "Blob", "view", "externalData"],
+)
+def test_a_model_opens_from_each_kind_of_source(evaluate, arguments):
+    body = f"""
+        const opened = await createSession({arguments});
+        const runs = [1, 2, 3].map(() => opened.run({{ ids }}));
+        opened.dispose();
+        return (await Promise.all(runs)).map(({{ y }}) => [...y.data]);"""
+    assert evaluate(body) == [Y] * 3
+
+
+def test_progress_follows_the_download(evaluate):
+    body = """
+        let last;
+        await (await createSession("lookup.onnx", { progress: (...bytes) => (last = bytes) })).dispose();
+        return last;"""
+    assert evaluate(body) == [len(FILES["lookup.onnx"])] * 2
+
+
 @pytest.mark.parametrize(
     "call, error",
     [
@@ -65,6 +132,14 @@ def test_an_optional_output_comes_when_asked_for(evaluate, outputs):
         ("pool({ x: { ...x, data: new Float64Array(4) } }, { attrs })", "CallError: x.data is Float64Array"),
         ("pool({ z: x }, { attrs })", "CallError: ai.onnx.MaxPool"),
         ("getKernel('MaxPool').then((k) => (k.dispose(), k({ x })))", "CallError: MaxPool has been disposed of"),
+        ("createSession('unsupported.onnx')", "ModelError: This model cannot run"),
+        ("createSession('empty.html')", "ModelError: This is not an ONNX model"),
+        ("createSession([1, 2])", "CallError: A model or its data is a URL, a Blob"),
+        ("createSession('lookup.onnx', { external_data: {} })", "CallError: There is no option external_data"),
+        ("session.run({})", "CallError: The feeds lack 'ids'"),
+        ("session.run({ ids: x })", "CallError: The input 'ids' must be int64"),
+        ("session.run({ ids }, { outputs: ['z'] })", "CallError: The model has no output 'z'"),
+        ("createSession('lookup.onnx').then((s) => (s.dispose(), s.run({ ids })))", "CallError: The session has been"),
     ],
 )
 def test_a_mistake_is_named(evaluate, call, error):
@@ -76,7 +151,11 @@ def test_calls_and_failures_leave_nothing_alive(evaluate):
         for (let round = 0; round < 5; round++) {
           const kernel = await getKernel("MaxPool");
           await Promise.all([kernel({ x }, { attrs }), kernel({ x }).catch(() => {})]);
-          kernel.dispose();
+          await kernel.dispose();
+          const model = await createSession("lookup.onnx");
+          for (const feeds of [{ ids }, { ids }, { ids }, { x }]) await model.run(feeds).catch(() => {});
+          await model.dispose();
+          await createSession("unsupported.onnx").catch(() => {});
         }
         return pyodide.runPythonAsync(argument);"""
     assert evaluate(body, LIVE_OBJECTS) == evaluate(body, LIVE_OBJECTS)

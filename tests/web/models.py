@@ -1,0 +1,36 @@
+"""Small ONNX models whose results are easy to state."""
+
+import numpy as np
+from onnx import TensorProto, external_data_helper, helper, numpy_helper
+
+TABLE = np.arange(12, dtype=np.float32).reshape(4, 3)
+WEIGHTS = np.float32([[1, 0], [0, 2], [-1, 3]])
+
+
+def lookup(*, node_name="project", weights_file=None):
+    """`rows = TABLE[ids]` and `y = rows @ WEIGHTS`. With a `weights_file`, that holds WEIGHTS' bytes."""
+    weights = numpy_helper.from_array(WEIGHTS, "weights")
+    if weights_file:
+        external_data_helper.set_external_data(weights, weights_file)
+        weights.ClearField("raw_data")
+    nodes = [
+        helper.make_node("Gather", ["table", "ids"], ["rows"], name="look up"),
+        helper.make_node("MatMul", ["rows", "weights"], ["y"], name=node_name),
+    ]
+    inputs = [helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", None])]
+    outputs = [_floats("y", ["batch", None, 2]), _floats("rows", ["batch", None, 3])]
+    return _model(nodes, inputs, outputs, [numpy_helper.from_array(TABLE, "table"), weights])
+
+
+def unsupported():
+    nodes = [helper.make_node("Det", ["x"], ["t"]), helper.make_node("Guess", ["t"], ["y"], domain="org.example")]
+    return _model(nodes, [_floats("x", [2, 2])], [_floats("y", [])])
+
+
+def _floats(name, shape):
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+
+def _model(nodes, inputs, outputs, constants=()):
+    graph = helper.make_graph(nodes, "graph", inputs, outputs, constants)
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
