@@ -64,6 +64,8 @@ class Execution:
     def _try(self, node: Node) -> bool:
         """False if a fused node does not take these shapes, and its parts must run."""
         inputs = self._inputs(node)
+        if node.takes and not node.takes(*(value.shape for value in inputs)):
+            return False
         try:
             results = self._results(node, inputs)
             named = {name: results[index] for index, name in enumerate(node.outputs) if name}

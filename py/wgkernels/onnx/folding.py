@@ -1,4 +1,4 @@
-"""Shape arithmetic, in NumPy. Only nodes whose results decide a shape run here."""
+"""Shape arithmetic, in NumPy. No node that works on a model's tensors runs here."""
 
 from __future__ import annotations
 
@@ -16,8 +16,13 @@ from wgkernels.onnx.tensors import dtype_of
 
 MAX_HOST_ELEMENTS = 4096
 
+
+def _shape(data: Any, start: int = 0, end: int | None = None) -> Array:
+    return np.array(data.shape[start:end], np.int64)
+
+
 MEASURES: dict[str, Callable[..., Any]] = {
-    "ai.onnx.Shape": lambda data, start=0, end=None: np.array(data.shape[start:end], np.int64),
+    "ai.onnx.Shape": _shape,
     "ai.onnx.Size": lambda data: np.array(math.prod(data.shape), np.int64),
 }
 """These read no more of their input than its shape, so it may be on the GPU."""

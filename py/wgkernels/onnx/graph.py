@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wgkernels.arrays import Array
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 Values = list[Any]
 """By position: a Tensor, an array where the value decides a shape, or None where it is left out."""
+
+Dims = tuple[int, ...]
 
 Runner = Callable[["Operator", "Node", Values], Values]
 
@@ -42,6 +45,8 @@ class Node:
     """Makes the kernel's calls, where one plain call will not do."""
     parts: Sequence[Node] = ()
     """The nodes that were fused into this one. They run in its place on shapes that it does not take."""
+    takes: Callable[..., bool] | None = None
+    """Given its inputs' shapes, whether it does as its parts do. The kernel may still refuse them."""
 
     def reads(self) -> Iterator[str]:
         """The values that it needs, whether it runs fused or in parts."""
@@ -75,6 +80,10 @@ class Graph:
     def output_names(self) -> list[str]:
         return [output.name for output in self.outputs]
 
+    def unused_name(self, stem: str) -> str:
+        used = {*self.dtypes, *(name for node in self.nodes for name in node.outputs)}
+        return next(name for number in count(len(used)) if (name := f"{stem} {number}") not in used)
+
 
 def in_running_order(nodes: Sequence[Node]) -> list[Node]:
     """Each node after those that it reads from, and otherwise in the order given."""
@@ -107,3 +116,13 @@ def needed_for(names: Iterable[str], nodes: Sequence[Node]) -> list[Node]:
             needed.update(node.reads())
             kept.append(node)
     return kept[::-1]
+
+
+def fixed_nodes(nodes: Sequence[Node], constants: Iterable[str]) -> list[Node]:
+    """Of nodes in running order, those that depend on the constants alone."""
+    known, fixed = set(constants), []
+    for node in nodes:
+        if known.issuperset(node.reads()):
+            known.update(node.outputs)
+            fixed.append(node)
+    return fixed

@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from functools import reduce
 
+import numpy as np
+
+from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.graph import Graph, Node, Runner, Values
 from wgkernels.onnx.operator import Operator
 
@@ -32,6 +35,20 @@ def apply_rules(graph: Graph) -> None:
             node.runner = _over_trailing_axes
         if node.op_id == "ai.onnx.GridSample" and opset < 20 and str(node.attrs.get("mode")) in _OLD_GRID_MODES:
             node.attrs["mode"] = _OLD_GRID_MODES[node.attrs["mode"]]
+        if node.op_id == "ai.onnx.ConstantOfShape":
+            _make_value_an_input(node, graph)
+        if node.op_id == "ai.onnx.QuantizeLinear" and node.attrs.get("output_dtype") == 0:
+            del node.attrs["output_dtype"]
+
+
+def _make_value_an_input(node: Node, graph: Graph) -> None:
+    """A kernel's attributes have no dtype, and hold neither NaN nor every int64."""
+    value = node.attrs.get("value", np.zeros(1, np.float32))
+    if isinstance(value, np.ndarray) and node.outputs:
+        name = f"the value that fills {node.outputs[0]}"
+        graph.constants[name], graph.dtypes[name] = value, value.dtype.name
+        node.inputs.append(name)
+        node.attrs.pop("value", None)
 
 
 def _over_trailing_axes(operator: Operator, node: Node, inputs: Values) -> Values:
@@ -45,6 +62,18 @@ def _over_trailing_axes(operator: Operator, node: Node, inputs: Values) -> Value
 
 def _in_pairs(operator: Operator, node: Node, inputs: Values) -> Values:
     return [reduce(lambda total, item: operator([total, item], node.attrs)[0], inputs)]
+
+
+def _mean(operator: Operator, node: Node, inputs: Values) -> Values:
+    mean, *others = inputs
+    for count, other in enumerate(others, 1):
+        (mean,) = operator([mean, other], {"weight": count})
+    return [mean]
+
+
+def _range(operator: Operator, node: Node, inputs: Values) -> Values:
+    """Its inputs reach the kernel as attributes, which have no dtype."""
+    return operator(inputs, node.attrs | {"dtype": DTYPES[inputs[0].dtype.name].onnx_code})
 
 
 def _concat(operator: Operator, node: Node, inputs: Values) -> Values:
@@ -89,7 +118,9 @@ _RUNNERS: dict[str, Runner] = {
     "ai.onnx.Concat": _concat,
     "ai.onnx.Gemm": _gemm,
     "ai.onnx.Max": _in_pairs,
+    "ai.onnx.Mean": _mean,
     "ai.onnx.Min": _in_pairs,
+    "ai.onnx.Range": _range,
     "ai.onnx.Resize": _resize,
     "ai.onnx.Split": _split,
     "ai.onnx.Sum": _in_pairs,

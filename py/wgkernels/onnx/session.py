@@ -66,7 +66,7 @@ class InferenceSession:
         fuse(graph)
 
         session = cls.__new__(cls)
-        session._device, session._graph, session._placement = device, graph, Placement(graph.nodes)
+        session._device, session._graph, session._placement = device, graph, Placement(graph)
         session._weights = settle_weights(graph, session._placement, device)
         session._seen, session._replays = LruCache(MAX_SHAPES_SEEN), LruCache(MAX_CAPTURES)
         return session

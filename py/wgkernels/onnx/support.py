@@ -15,13 +15,11 @@ from wgkernels.onnx.tensors import HOST_DTYPES, dtype_of
 from wgkernels.onnx.views import VIEWS
 from wgkernels.package import Package, load_builtin
 from wgkernels.plan import DeviceInfo
+from wgkernels.plan.outputs import DTYPE_ATTRIBUTES
 from wgkernels.plan.settings import resolve_attributes
 from wgkernels.wording import listing
 
 OLDEST_OPSET = 11
-
-# Attributes that name the dtype of an output.
-_DTYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype")
 
 
 def require_support(graph: Graph, info: DeviceInfo) -> None:
@@ -44,7 +42,7 @@ class _Survey:
 
     def __init__(self, graph: Graph, info: DeviceInfo) -> None:
         self._graph = graph
-        self._placement = Placement(graph.nodes)
+        self._placement = Placement(graph)
         self._dtypes = {name: dtype for name, dtype in graph.dtypes.items() if dtype != "undefined"}
         self._has_f16 = "shader-f16" in info.features
 
@@ -103,7 +101,7 @@ class _Survey:
                 bound[port.dtype] = dtype
                 if dtype not in (package.allowed_dtypes(port) or DTYPES):
                     yield f"{node.op_id} with {dtype} as its input {port.name}"
-        named = [dtype_of(node.attrs[name]) for name in _DTYPE_ATTRIBUTES if node.attrs.get(name)]
+        named = [dtype_of(node.attrs[name]) for name in DTYPE_ATTRIBUTES if node.attrs.get(name)]
         for name, port in zip(node.outputs, package.outputs.values(), strict=False):
             allowed = package.allowed_dtypes(port) or ()
             if dtype := allowed[0] if len(allowed) == 1 else bound.get(port.dtype) or next(iter(named), None):

@@ -10,7 +10,7 @@ from wgkernels.browser.device import Device
 from wgkernels.browser.tensor import Tensor, storage_of, stored_as
 from wgkernels.errors import CallError, ModelError
 from wgkernels.onnx.execution import Execution
-from wgkernels.onnx.graph import Graph, Node
+from wgkernels.onnx.graph import Graph, fixed_nodes
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
 from wgkernels.package import load_builtin
@@ -25,11 +25,12 @@ class Weights(NamedTuple):
 
 def settle_weights(graph: Graph, placement: Placement, device: Device) -> Weights:
     """Takes from the graph its constants, and the nodes that read nothing else."""
+    fixed = dict.fromkeys(fixed_nodes(graph.nodes, graph.constants))
     try:
         execution = Execution(device, placement, *_upload(graph, placement, device))
-        fixed = _take_fixed_nodes(graph, {*execution.host, *execution.gpu})
+        graph.nodes = [node for node in graph.nodes if node not in fixed]
         needed = {name for node in graph.nodes for name in node.reads()}.union(graph.output_names)
-        execution.run(fixed, needed)
+        execution.run(list(fixed), needed)
     except CallError as error:
         raise ModelError(f"The model's weights cannot be prepared. {error}") from error
     for tensor in execution.gpu.values():
@@ -56,7 +57,7 @@ def _upload(graph: Graph, placement: Placement, device: Device) -> Weights:
 
 def _gpu_reads(graph: Graph, placement: Placement) -> Iterator[tuple[str, bool]]:
     """Each value that a node reads on the GPU, and whether it does so through a packed port."""
-    for node in (part for node in graph.nodes for part in node.with_parts()):
+    for node in (part for whole in graph.nodes for part in whole.with_parts()):
         ports = load_builtin(node.op_id).inputs.values() if node.op_id in kernel_ids() else ()
         packed = {position for position, port in enumerate(ports) if port.packed}
         on_host = placement.host_positions(node)
@@ -68,15 +69,3 @@ def _packed(array: Array, device: Device, name: str) -> Tensor:
     spec, runtime = Spec(array.shape, array.dtype), device._runtime
     checked_bytes(spec, "uint8", device.info, name)
     return Tensor(runtime, stored_as(array, "uint8", None, runtime, name), spec, "uint8")
-
-
-def _take_fixed_nodes(graph: Graph, known: set[str]) -> list[Node]:
-    fixed, varying = [], []
-    for node in graph.nodes:
-        if known.issuperset(node.reads()):
-            known.update(node.outputs)
-            fixed.append(node)
-        else:
-            varying.append(node)
-    graph.nodes = varying
-    return fixed

@@ -1,0 +1,21 @@
+"""Describes an activation node as the fused kernels take it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wgkernels.onnx.graph import Graph, Node
+
+_DEFAULTS = {"LeakyRelu": {"alpha": 0.01}, "HardSigmoid": {"alpha": 0.2, "beta": 0.5}}
+
+
+def activation_of(node: Node, graph: Graph) -> tuple[str, list[float]] | None:
+    """Its name and parameters, or None if they are not known before the model runs."""
+    name = node.op_id.removeprefix("ai.onnx.")
+    if name == "Gelu" and node.attrs.get("approximate") == "tanh":
+        return "FastGelu", []
+    if name == "Clip":
+        bounds = [graph.constants.get(bound, np.nan) for bound in node.inputs[1:]]
+        is_known = len(bounds) == 2 and all(np.ndim(bound) == 0 and np.isfinite(bound) for bound in bounds)
+        return (name, [float(bound) for bound in bounds]) if is_known else None
+    return name, [node.attrs.get(key, default) for key, default in _DEFAULTS.get(name, {}).items()]

@@ -1,0 +1,136 @@
+"""Patterns of nodes, written as expressions, and the search for them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from types import EllipsisType
+from typing import Any, NamedTuple, TypeAlias
+
+from wgkernels.arrays import Array
+from wgkernels.onnx.graph import Graph, Node
+
+Pattern: TypeAlias = "str | float | Weight | Scalar | Op | Either"
+"""Stands for a value. A string takes any, and names it; a float takes a scalar constant that is its rounding."""
+
+_COMMUTATIVE = ("ai.onnx.Add", "ai.onnx.Mul", "ai.onnx.Sum")
+
+
+class Weight(NamedTuple):
+    """A value that depends on none of the model's inputs."""
+
+    name: str
+
+
+class Scalar(NamedTuple):
+    """A floating-point constant of rank 0, so that it changes no shape by broadcasting."""
+
+    name: str
+
+
+class Either:
+    def __init__(self, *choices: Pattern) -> None:
+        self.choices = choices
+
+
+class Op:
+    """The first output of a node. One `Op` that is used twice stands for one node. A last `...` takes any more inputs.
+
+    `op_ids` are separated by `|`, and may leave off "ai.onnx.". The node must have the `attrs`.
+    """
+
+    def __init__(self, op_ids: str, *inputs: Pattern | EllipsisType, name: str = "", **attrs: Any) -> None:
+        self.op_ids = {op_id if "." in op_id else f"ai.onnx.{op_id}" for op_id in op_ids.split("|")}
+        self.inputs = [pattern for pattern in inputs if not isinstance(pattern, EllipsisType)]
+        self.takes_more = len(self.inputs) < len(inputs)
+        self.name = name
+        self.attrs = attrs
+
+    def admits(self, node: Node) -> bool:
+        extra = len(node.inputs) - len(self.inputs)
+        return (
+            node.op_id in self.op_ids
+            and (extra == 0 or (extra > 0 and self.takes_more))
+            and all(node.attrs.get(name) == value for name, value in self.attrs.items())
+        )
+
+
+class Match(NamedTuple):
+    graph: Graph
+    values: Mapping[str, str]
+    """The graph's name for each of the pattern's."""
+    nodes: Mapping[Op, Node]
+    """The pattern's outermost comes first."""
+
+    @property
+    def root(self) -> Node:
+        return next(iter(self.nodes.values()))
+
+    def node(self, name: str) -> Node:
+        return next(node for op, node in self.nodes.items() if op.name == name)
+
+    def scalar(self, name: str, default: float = math.nan) -> float:
+        return float(self.graph.constants[self.values[name]]) if name in self.values else default
+
+    def inputs(self, *names: str) -> list[str]:
+        """Leaves out a name from a choice that was not taken."""
+        return [self.values[name] for name in names if name in self.values]
+
+
+class Fusion(NamedTuple):
+    pattern: Op
+    replace: Callable[[Match], Node | None]
+    """Gives the node that stands for the match, or None to leave it alone."""
+    takes_all: bool = False
+    """The node takes every shape that its parts did, so they are dropped, and with them the weights that they read."""
+
+
+class Matcher:
+    def __init__(self, graph: Graph, producers: Mapping[str, Node], weights: set[str]) -> None:
+        self._graph = graph
+        self._producers = producers
+        self._weights = weights
+
+    def matches(self, pattern: Op, root: Node) -> Iterator[Match]:
+        return self._of_value(pattern, root.outputs[0], Match(self._graph, {}, {}))
+
+    def _of_value(self, pattern: Pattern, value: str, found: Match) -> Iterator[Match]:
+        match pattern:
+            case Either():
+                for choice in pattern.choices:
+                    yield from self._of_value(choice, value, found)
+            case Op() if value in self._producers:
+                yield from self._of_node(pattern, self._producers[value], found)
+            case Weight(name) if value in self._weights:
+                yield from self._of_value(name, value, found)
+            case Scalar(name) if self._scalar(value) is not None:
+                yield from self._of_value(name, value, found)
+            case float() if (scalar := self._scalar(value)) is not None and _is_rounded(scalar, pattern):
+                yield found
+            case str() if value and found.values.get(pattern, value) == value:
+                yield found._replace(values={**found.values, pattern: value})
+
+    def _of_node(self, pattern: Op, node: Node, found: Match) -> Iterator[Match]:
+        if pattern in found.nodes:
+            if found.nodes[pattern] is node:
+                yield found
+        elif pattern.admits(node):
+            found = found._replace(nodes={**found.nodes, pattern: node})
+            yield from self._of_inputs(pattern.inputs, node.inputs, found)
+            if node.op_id in _COMMUTATIVE:
+                yield from self._of_inputs(pattern.inputs, node.inputs[::-1], found)
+
+    def _of_inputs(self, patterns: list[Pattern], values: list[str], found: Match) -> Iterator[Match]:
+        if not patterns:
+            yield found
+            return
+        for further in self._of_value(patterns[0], values[0], found):
+            yield from self._of_inputs(patterns[1:], values[1:], further)
+
+    def _scalar(self, value: str) -> Array | None:
+        array = self._graph.constants.get(value)
+        return array if array is not None and array.ndim == 0 and array.dtype.kind == "f" else None
+
+
+def _is_rounded(scalar: Array, exact: float) -> bool:
+    return math.isclose(float(scalar), float(scalar.dtype.type(exact)), rel_tol=2e-7)
