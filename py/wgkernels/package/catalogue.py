@@ -15,6 +15,7 @@ from wgkernels.resources import KERNELS
 FAMILIES = KERNELS / "_families"
 TABLE = "ops.json"
 _DEFAULTS = "$defaults"
+_BASE = "$extends"
 
 
 @cache
@@ -33,9 +34,16 @@ def member_manifest(folder: Path) -> str:
     rows = _rows(folder.parent / TABLE)
     domain, _, name = folder.name.rpartition(".")
     identity = {"domain": domain, "name": name}
-    row = parse_json(TABLE, json.dumps(identity | rows.get(_DEFAULTS, {}) | rows[folder.name]))
+    row = parse_json(TABLE, json.dumps(identity | _inherited(rows, folder.name)))
     pattern = parse_json(MANIFEST, (folder.parent / MANIFEST).read_text(encoding="utf-8"))
     return json.dumps(identity | fill_named(pattern, row.mapping()).mapping())
+
+
+def _inherited(rows: dict[str, Any], name: str) -> dict[str, Any]:
+    """A row, over the row that it extends, or else over the defaults."""
+    row: dict[str, Any] = rows[name]
+    base: dict[str, Any] = _inherited(rows, row[_BASE]) if _BASE in row else rows.get(_DEFAULTS, {})
+    return base | row
 
 
 @cache

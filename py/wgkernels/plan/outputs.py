@@ -16,6 +16,9 @@ from wgkernels.plan.scope import Scope, make_scope, with_workable_derives
 from wgkernels.plan.spec import Spec, as_shape
 from wgkernels.wording import listing
 
+DTYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype")
+"""ONNX's attributes that hold the code of an output's dtype."""
+
 _FEATURELESS = DeviceInfo()
 
 
@@ -91,13 +94,14 @@ def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope
         return port.dtype
     allowed = package.type_constraints[port.dtype]
     bound: str | None = scope["logicalDtypes"].get(port.dtype)
-    target = package.attributes.get("to")
-    if target and target.required and package.op_id.startswith("ai.onnx.") and bound is None:
+    attrs = scope["attrs"]
+    naming = [name for name in DTYPE_ATTRIBUTES if name in attrs and (attrs[name] or name == "to")]
+    if naming and package.op_id.startswith("ai.onnx.") and bound is None:
         by_code = {DTYPES[dtype].onnx_code: dtype for dtype in allowed}
-        code = scope["attrs"]["to"]
+        code = attrs[naming[0]]
         if not isinstance(code, int) or code not in by_code:
             choices = listing((f"{code} ({dtype})" for code, dtype in by_code.items()), "or")
-            raise CallError(f"{package.op_id}: the attribute to must be {choices}, but is {code!r}.")
+            raise CallError(f"{package.op_id}: the attribute {naming[0]} must be {choices}, but is {code!r}.")
         return by_code[code]
     from_inputs = [known[name].dtype for name in package.inputs if name in known and known[name].dtype in allowed]
     if dtype := bound or (allowed[0] if len(allowed) == 1 else next(iter(from_inputs), None)):

@@ -1,0 +1,51 @@
+// A library of activations. Each lets a NaN through, which `max` and `clamp` need not, and none can overflow.
+
+fn relu(x: f32) -> f32 {
+  return select(x, 0.0, x < 0);
+}
+
+fn leaky_relu(x: f32, slope: f32) -> f32 {
+  return select(x, slope * x, x < 0);
+}
+
+fn clip(x: f32, low: f32, high: f32) -> f32 {
+  let raised = select(x, low, x < low);
+  return select(raised, high, raised > high);
+}
+
+fn hard_sigmoid(x: f32, slope: f32, offset: f32) -> f32 {
+  return clip(slope * x + offset, 0, 1);
+}
+
+fn sigmoid(x: f32) -> f32 {
+  let decay = exp(-abs(x));
+  return select(1.0, decay, x < 0) / (1 + decay);
+}
+
+fn swish(x: f32, slope: f32) -> f32 {
+  return x * sigmoid(slope * x);
+}
+
+fn hyperbolic_tangent(x: f32) -> f32 {
+  let decay = exp(-2 * abs(x));
+  // Near zero, 1 - decay would cancel.
+  let s = x * x;
+  let near_zero = x * (1 + s * (-0.33333285 + s * (0.133308976 + s * (-0.0535351727 + s * 0.0186690172))));
+  return select(sign(x) * (1 - decay) / (1 + decay), near_zero, abs(x) < 0.4);
+}
+
+// The chance that a standard normal variable exceeds |x|. The polynomial is a fit with a relative error of 8e-7.
+fn normal_tail(x: f32) -> f32 {
+  let t = 1 / (1 + 0.36 * abs(x));
+  let high_terms = 0.0250373657 + t * (0.18314748 + t * (-0.181375694 + t * 0.0475269575));
+  return exp2(-0.72134752 * x * x) * t * (0.143720263 + t * (0.141671177 + t * (0.140272433 + t * high_terms)));
+}
+
+fn gelu(x: f32) -> f32 {
+  let tail = normal_tail(x);
+  return x * select(1 - tail, tail, x < 0);
+}
+
+fn fast_gelu(x: f32) -> f32 {
+  return swish(x, 1.595769122 + 0.071354816 * x * x);
+}
