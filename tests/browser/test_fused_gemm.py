@@ -41,7 +41,16 @@ def test_every_transposition(gpu, m, k, n, bias_shape, trans, dtype):
 @both_dtypes
 @pytest.mark.parametrize(
     "m, k, n, trans",
-    [(1, 1, 1, ""), (1, 64, 7, "B"), (1, 1000, 36, "A"), (16, 40, 260, "B"), (130, 3, 1, "AB"), (20, 4100, 12, "")],
+    [
+        (1, 1, 1, ""),
+        (1, 64, 7, "B"),
+        (1, 1000, 36, "A"),
+        (16, 40, 260, "B"),
+        (130, 3, 1, "AB"),
+        (20, 4101, 12, ""),
+        (300, 3, 3, ""),
+        (37, 2056, 1, ""),
+    ],
 )
 def test_thin_and_deep_shapes(gpu, m, k, n, trans, dtype):
     check_product(gpu, m, k, n, dtype, trans)
