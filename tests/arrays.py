@@ -17,5 +17,9 @@ def normal(*shape, dtype=np.float32):
     return _generator.standard_normal(shape).astype(dtype)
 
 
+def any_bytes(dtype, *shape):
+    return _generator.integers(0, 256, shape).astype(dtype)
+
+
 def f64(array):
     return np.asarray(array, dtype=np.float64)

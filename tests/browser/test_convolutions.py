@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
+import wgkernels as wk
+from tests.arrays import any_bytes, f64, normal
 
 CONV = "ai.onnx.Conv"
 FUSED = "com.microsoft.FusedConv"
+TRANSPOSE = "ai.onnx.ConvTranspose"
 
 
 def convolve(x, w, group=1, strides=None, dilations=None, pads=None):
@@ -66,3 +68,111 @@ def test_fused_conv(gpu, addends, activation, params, formula):
     inputs = {"X": x, "W": w} | {name: {"B": bias, "Z": residual}[name] for name in addends}
     attrs = {"activation": activation} | ({"activation_params": params} if params else {})
     gpu.check_every_variant(FUSED, inputs, attrs=attrs, want=formula(want))
+
+
+@pytest.mark.parametrize("auto_pad, pads", [("SAME_UPPER", [0, 1]), ("SAME_LOWER", [1, 0]), ("VALID", [0, 0])])
+def test_auto_pad(gpu, auto_pad, pads):
+    x, w = normal(1, 2, 10), normal(2, 2, 3)
+    y = gpu.run(CONV, {"X": x, "W": w}, attrs={"auto_pad": auto_pad, "strides": [2]})["Y"]
+    np.testing.assert_allclose(y, convolve(x, w, strides=[2], pads=pads), atol=1e-5)
+
+
+def test_an_infinity_reaches_only_the_windows_that_cover_it(gpu):
+    x, w = normal(2, 3, 7, 7), np.abs(normal(5, 3, 3, 3))
+    x[0, 0, 0, 0] = x[0, 1, 3, 6] = x[1, 2, 6, 6] = np.inf
+    gpu.check_every_variant(CONV, {"X": x, "W": w}, attrs={"pads": [1] * 4}, want=convolve(x, w, pads=[1] * 4))
+
+
+def scatter(x, w, group=1, strides=None, dilations=None, pads=None, output_padding=None):
+    """Each tap adds the whole input, weighted, to its own places in the output."""
+    axes = x.ndim - 2
+    strides, dilations = np.array(strides or [1] * axes), np.array(dilations or [1] * axes)
+    span = (np.array(x.shape[2:]) - 1) * strides + 1
+    size = span + (np.array(w.shape[2:]) - 1) * dilations + (output_padding or 0)
+    y = np.zeros((len(x), group, w.shape[1], *size))
+    x, w = f64(x).reshape(len(x), group, -1, *x.shape[2:]), f64(w).reshape(group, -1, *w.shape[1:])
+    for tap in np.ndindex(w.shape[3:]):
+        places = map(slice, tap * dilations, tap * dilations + span, strides)
+        y[(..., *places)] += np.einsum("ngc...,gcm->ngm...", x, w[(..., *tap)])
+    pads = pads or [0] * 2 * axes
+    return y.reshape(len(x), -1, *size)[(..., *map(slice, pads[:axes], size - pads[axes:]))]
+
+
+@pytest.mark.parametrize(
+    "x_shape, w_shape, attrs, dtype",
+    [
+        ((2, 12, 9, 8), (12, 2, 4, 4), {"strides": [2, 2], "pads": [1, 1, 1, 1]}, np.float16),
+        ((2, 6, 70), (6, 2, 3), {"group": 2, "strides": [3], "dilations": [2], "pads": [8, 1]}, np.float32),
+        (
+            (1, 4, 3, 4, 5),
+            (4, 1, 2, 3, 2),
+            {"group": 2, "strides": [2, 1, 2], "dilations": [1, 2, 4], "output_padding": [1, 0, 1]},
+            np.float32,
+        ),
+        ((2, 8, 5, 8), (8, 2, 2, 2), {"strides": [2, 2]}, np.float32),
+    ],
+)
+def test_conv_transpose(gpu, x_shape, w_shape, attrs, dtype):
+    x, w = normal(*x_shape, dtype=dtype), normal(*w_shape, dtype=dtype)
+    inputs, want = {"X": x, "W": w}, scatter(x, w, **attrs)
+    if "pads" in attrs:
+        inputs["B"] = normal(want.shape[1], dtype=dtype)
+        want += per_channel(inputs["B"], want)
+    gpu.check_every_variant(TRANSPOSE, inputs, attrs=attrs, want=want)
+
+
+@pytest.mark.parametrize(
+    "attrs, pads",
+    [({"auto_pad": "SAME_UPPER"}, [0, 1]), ({"auto_pad": "SAME_LOWER"}, [1, 0]), ({"output_shape": [8]}, [2, 1])],
+)
+def test_conv_transpose_crops_to_a_size(gpu, attrs, pads):
+    x, w = normal(1, 2, 5), normal(2, 1, 3)
+    y = gpu.run(TRANSPOSE, {"X": x, "W": w}, attrs=attrs | {"strides": [2]})["Y"]
+    np.testing.assert_allclose(y, scatter(x, w, strides=[2], pads=pads), atol=1e-5)
+
+
+@pytest.mark.parametrize("zero_points", ["", "x", "w", "xw"])
+def test_conv_integer(gpu, zero_points):
+    x, w = any_bytes(np.uint8, 2, 8 + 2 * len(zero_points), 9, 12), any_bytes(np.int8, 6, 4 + len(zero_points), 2, 3)
+    zeros = {"x": any_bytes(np.uint8), "w": any_bytes(np.int8, 6)}
+    inputs = {"x": x, "w": w} | {f"{name}_zero_point": zeros[name] for name in zero_points}
+    attrs = {"group": 2, "pads": [1, 0, 1, 2]}
+    centred_w = w - f64(zeros["w"]).reshape(6, 1, 1, 1) * ("w" in zero_points)
+    want = convolve(x - f64(zeros["x"]) * ("x" in zero_points), centred_w, **attrs)
+    gpu.check_every_variant("ai.onnx.ConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
+
+
+@pytest.mark.parametrize("dtype, biased", [(np.uint8, False), (np.int8, True)])
+def test_qlinear_conv(gpu, dtype, biased):
+    """The scales are powers of two, so that the result is exact, with ties to round."""
+    x, w, zero = any_bytes(dtype, 2, 3, 40, 12), any_bytes(np.int8, 4, 3, 1, 2) // 32, dtype(7)
+    bias, w_scale = np.int32([-900, 0, 31, 500]), np.float32([1, 0.5, 0.25, 2])
+    inputs = {"x": x, "x_scale": np.float32(0.5), "x_zero_point": zero, "w": w, "w_scale": w_scale}
+    inputs |= {"w_zero_point": np.int8(1), "y_scale": np.float32(2), "y_zero_point": zero}
+    sums = convolve(f64(x) - zero, f64(w) - 1) + bias[:, None, None] * biased
+    want = (np.rint(sums * w_scale[:, None, None] / 4) + zero).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    gpu.check_every_variant("ai.onnx.QLinearConv", inputs | ({"B": bias} if biased else {}), want=want.astype(dtype))
+
+
+@pytest.mark.parametrize(
+    "op, shapes, attrs, cause",
+    [
+        (CONV, {"W": (4, 3, 3)}, {}, "channels"),
+        (CONV, {"W": (3, 2, 3)}, {"group": 2}, "group"),
+        (CONV, {"W": (4, 4, 3, 3)}, {}, "length"),
+        (CONV, {"W": (4, 4, 11)}, {}, "windowsThatFit"),
+        (CONV, {"B": (3,)}, {}, "shapes.B"),
+        (CONV, {}, {"kernel_shape": [2]}, "kernel_shape"),
+        (CONV, {}, {"strides": [0]}, "step"),
+        (CONV, {}, {"pads": [1]}, "pads"),
+        (CONV, {}, {"pads": [-1, 0]}, "smallestPad"),
+        (FUSED, {"Z": (4, 6)}, {}, "shapes.Z"),
+        (FUSED, {}, {"activation": "Clip"}, "activationParams"),
+        (TRANSPOSE, {"W": (3, 4, 3)}, {}, "channels"),
+        (TRANSPOSE, {}, {"output_padding": [1, 1]}, "outputPadding"),
+    ],
+)
+def test_what_does_not_fit_is_refused(gpu, op, shapes, attrs, cause):
+    inputs = {name: normal(*shape) for name, shape in ({"X": (1, 4, 8), "W": (4, 4, 3)} | shapes).items()}
+    with pytest.raises(wk.CallError, match=cause):
+        gpu.run(op, inputs, attrs=attrs)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
+from tests.arrays import any_bytes, f64, normal
 
 MATMUL = "ai.onnx.MatMul"
 
@@ -74,6 +74,19 @@ def test_a_bias_and_an_activation(gpu, op, attrs, activation, biased):
     a, b, c = normal(2, 6, 8), normal(8, 136), normal(136)
     inputs = {"A": a, "B": b} | ({"C": c} if biased else {})
     gpu.check_every_variant(op, inputs, attrs=attrs, want=activation(f64(a) @ f64(b) + f64(c) * biased))
+
+
+@pytest.mark.parametrize("dtype, rows, columns", [(np.uint8, (), (136,)), (np.int8, (2, 6, 1), ())])
+def test_qlinear_matmul(gpu, dtype, rows, columns):
+    """The scales are powers of two, so that the result is exact, with ties to round."""
+    inputs = {"a": any_bytes(dtype, 2, 6, 20), "b": any_bytes(np.int8, 20, 136) // 32}
+    for name, shape in (("a", rows), ("b", columns)):
+        inputs[f"{name}_scale"] = np.float32(0.5 ** (any_bytes(np.uint8, *shape) % 4))
+        inputs[f"{name}_zero_point"] = any_bytes(inputs[name].dtype, *shape) // 64
+    a, b = ((f64(inputs[name]) - inputs[f"{name}_zero_point"]) * inputs[f"{name}_scale"] for name in "ab")
+    want = (np.rint(a @ b / 2) + 7).clip(np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    inputs |= {"y_scale": np.float32(2), "y_zero_point": dtype(7)}
+    gpu.check_every_variant("ai.onnx.QLinearMatMul", inputs, want=want)
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,11 @@ def test_a_new_key_goes_before_the_next_known_one():
     assert list(merged) == ["a", "x", "y", "b", "c", "z"]
 
 
+def test_an_object_may_replace_the_old_one():
+    merged = merge({"ports": {"a": 0, "b": 0, "c": 0}}, {"ports": {"$replace": True, "b": 1, "a": 1}})
+    assert list(merged["ports"].items()) == [("b", 1), ("a", 1)]
+
+
 def test_an_object_patches_a_list_by_id_name_or_position():
     base = [{"id": "first", "n": 1}, {"name": "second"}, "third"]
     patch = {"first": {"n": 2}, "second": None, "2": "changed", "another": "last"}

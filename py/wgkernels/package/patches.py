@@ -1,8 +1,9 @@
 """Built-in operators that are written as their differences from another: a JSON merge patch of its manifest.
 
-Two rules go beyond RFC 7386, since a manifest's order matters and its variants are a list:
+Three rules go beyond RFC 7386, since a manifest's order matters and its variants are a list:
 
 - A new key goes just before the patch's next key that is not new, or else last.
+- An object with `"$replace": true` takes the old one's place whole.
 - An object patches a list as if each element were a member, named by its `id`, its `name` or else its position.
 """
 
@@ -19,6 +20,7 @@ from wgkernels.resources import KERNELS
 
 PATCH = "patch.json"
 _BASE = "$extends"
+_REPLACE = "$replace"
 
 
 def is_patch(folder: Path) -> bool:
@@ -46,6 +48,8 @@ def patched_manifest(folder: Path) -> str:
 def merge(base: Any, patch: Any) -> Any:
     if not isinstance(patch, dict):
         return patch
+    if patch.get(_REPLACE):
+        return {key: value for key, value in patch.items() if key != _REPLACE}
     if isinstance(base, list):
         members = {_label(element, position): element for position, element in enumerate(base)}
         return list(merge(members, patch).values())

@@ -1,0 +1,68 @@
+"""MatMulNBits, against the product with weights that NumPy has unpacked."""
+
+import numpy as np
+import pytest
+
+import wgkernels as wk
+from tests.arrays import f64, normal
+
+OP = "com.microsoft.MatMulNBits"
+
+
+def pack(levels, bits):
+    """Along the last axis, lowest bits first."""
+    fields = np.unpackbits(levels[..., None].astype(np.uint8), axis=-1, count=bits, bitorder="little")
+    return np.packbits(fields.reshape(*levels.shape[:-1], -1), axis=-1, bitorder="little")
+
+
+def problem(a_shape, n, bits, block_size, zeros, biased, dtype):
+    random, k = np.random.default_rng(0), a_shape[-1]
+    blocks = -(-k // block_size)
+    levels = random.integers(0, 2**bits, (n, blocks, block_size))
+    inputs = {"A": normal(*a_shape, dtype=dtype), "B": pack(levels, bits), "scales": normal(n, blocks, dtype=dtype)}
+    zero_points = np.full((n, blocks), 2 ** (bits - 1))
+    if zeros == "packed":
+        zero_points = random.integers(0, 2**bits, (n, blocks))
+        inputs["zero_points"] = pack(zero_points, bits)
+    elif zeros == "float":
+        zero_points = inputs["zero_points"] = (zero_points + normal(n, blocks)).astype(dtype)
+    weights = (levels - f64(zero_points)[..., None]) * f64(inputs["scales"])[..., None]
+    want = f64(inputs["A"]) @ weights.reshape(n, -1)[:, :k].T
+    if biased:
+        inputs["bias"] = normal(n, dtype=dtype)
+        want += inputs["bias"]
+    return inputs, {"K": k, "N": n, "bits": bits, "block_size": block_size}, want
+
+
+PROBLEMS = [
+    ((1, 2, 1088), 72, 4, 32, None, False, np.float32),
+    ((3, 81), 35, 4, 16, "packed", True, np.float32),
+    ((200,), 136, 8, 128, "float", False, np.float32),
+    ((1, 80), 70, 2, 16, None, True, np.float32),
+    ((2, 320), 40, 4, 64, "packed", False, np.float16),
+    ((40, 44), 40, 8, 16, "packed", False, np.float16),
+]
+
+
+@pytest.mark.parametrize("a_shape, n, bits, block_size, zeros, biased, dtype", PROBLEMS)
+def test_it_matches_numpy(gpu, a_shape, n, bits, block_size, zeros, biased, dtype):
+    inputs, attrs, want = problem(a_shape, n, bits, block_size, zeros, biased, dtype)
+    gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        ({"K": 48}, "attrs.K"),
+        ({"block_size": 24}, "block_size"),
+        ({"bits": 8}, "shapes.B"),
+        ({"scales": np.ones(3, np.float32)}, "scales"),
+        ({"zero_points": np.ones(8, np.uint8)}, "zero_points"),
+        ({"g_idx": np.zeros(64, np.int32)}, "g_idx"),
+    ],
+)
+def test_what_does_not_fit_is_refused(gpu, change, cause):
+    inputs, attrs, _ = problem((1, 64), 4, 4, 32, None, False, np.float32)
+    (attrs if change.keys() <= attrs.keys() else inputs).update(change)
+    with pytest.raises(wk.CallError, match=cause):
+        gpu.run(OP, inputs, attrs=attrs)
