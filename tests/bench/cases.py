@@ -8,7 +8,7 @@ from math import prod
 
 import numpy as np
 
-DTYPES = {"f32": "float32", "f16": "float16", "u8": "uint8", "i8": "int8", "i32": "int32"}
+DTYPES = {"f32": "float32", "f16": "float16", "u8": "uint8", "i8": "int8", "i32": "int32", "i64": "int64"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Port:
     dtype: str
     scale: float = 1.0
     fill: float | None = None
+    constant: bool = False  # A weight, so that what is made of it alone is made once.
 
     @property
     def numpy_dtype(self):

@@ -79,7 +79,9 @@ class Contenders:
         kernel = await self._kernel(trial)
         device = kernel.device
         if trial.without not in self._tensors:
-            self._tensors[trial.without] = {name: device.tensor(array) for name, array in workload.arrays.items()}
+            self._tensors[trial.without] = {
+                port.name: device.tensor(workload.arrays[port.name], constant=port.constant) for port in case.inputs
+            }
         inputs, output_name = by_port(case, kernel, self._tensors[trial.without])
 
         if isinstance(case, Rfftn):
