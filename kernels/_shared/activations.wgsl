@@ -17,8 +17,13 @@ fn hard_sigmoid(x: f32, slope: f32, offset: f32) -> f32 {
   return clip(slope * x + offset, 0, 1);
 }
 
+// Some devices' `exp` turns a NaN into an infinity.
+fn exponential(x: f32) -> f32 {
+  return select(exp(x), x, (bitcast<u32>(x) & 0x7fffffff) > 0x7f800000);
+}
+
 fn sigmoid(x: f32) -> f32 {
-  let decay = exp(-abs(x));
+  let decay = exponential(-abs(x));
   return select(1.0, decay, x < 0) / (1 + decay);
 }
 

@@ -69,7 +69,8 @@ fn divide64(a: vec2u, b: vec2u) -> vec2u {
 
 fn float_from64(x: vec2u) -> f32 {
   let size = abs64(x);
-  let excess = 32 - countLeadingZeros(size.y);
+  // At most 31 bits are kept, since some devices round a larger u32 twice.
+  let excess = select(33 - countLeadingZeros(size.y), size.x >> 31, size.y == 0);
   let leading = shift_right64(size, excess);
   // The bits that were shifted out can still break a tie.
   let inexact = any(shift_left64(leading, excess) != size);

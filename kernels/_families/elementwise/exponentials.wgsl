@@ -38,7 +38,7 @@ fn softplus(x: f32) -> f32 {
 
 // exp(|x|) / 2, which is finite a little further than exp(|x|).
 fn half_growth(x: f32) -> f32 {
-  return exp(abs(x) - 0.693147181);
+  return exponential(abs(x) - 0.693147181);
 }
 
 fn hyperbolic_cosine(x: f32) -> f32 {
