@@ -102,6 +102,29 @@ async def repeated_call(case, on_host=0):
     return await host_seconds(kernel.device, calls) / CALLS
 
 
+async def chained_calls(case, count):
+    """The seconds for each of `count` calls, each fed by the last: in Python, in submits, and in the final wait."""
+    import wgkernels as wk
+
+    kernel = await wk.get_kernel(case.op)
+    first, *others = map(kernel.device.tensor, Workload(case).arrays.values())
+    queue, submits, rounds = kernel.device._runtime.queue, [], []
+
+    def chain():
+        latest = first
+        for _ in range(count):
+            latest = kernel(latest, *others)
+        queue.flush()
+
+    queue.flush = lambda flush=queue.flush: submits.append(seconds_of(flush))
+    for _ in range(1 + ROUNDS):
+        submits.clear()
+        queueing, submitting = seconds_of(chain), sum(submits)
+        rounds.append([queueing - submitting, submitting, await seconds_awaiting(kernel.device.synchronize)])
+    del queue.flush
+    return dict(zip(["Python", "submits", "waiting"], (np.median(rounds[1:], axis=0) / count).tolist(), strict=True))
+
+
 async def replay(case):
     """The seconds for each dispatch of a captured chain of calls, each fed by the last."""
     import wgkernels as wk

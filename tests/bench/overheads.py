@@ -92,6 +92,10 @@ def call_figures(interpreter, operator):
 def general_figures(interpreter, small):
     seconds = interpreter.probe("repeated_call", TINY, 1)
     yield figure("Repeated call that uploads 1 KiB", seconds * 1e6, "µs")
+    for count, name in [(500, "Tiny call among 500, until all are done"), (1, "Tiny call alone, until it is done")]:
+        parts = interpreter.probe("chained_calls", TINY, count)
+        note = ", ".join(f"{part} {seconds * 1e6:.1f}" for part, seconds in parts.items())
+        yield figure(name, sum(parts.values()) * 1e6, "µs", note=note)
     yield figure("Replay, for each dispatch", interpreter.probe("replay", TINY) * 1e6, "µs", most=MOST_REPLAY_US)
     for mebibytes in TRANSFER_MIB[:1] if small else TRANSFER_MIB:
         seconds = interpreter.probe("transfers", mebibytes << 20)

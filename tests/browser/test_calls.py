@@ -47,6 +47,30 @@ async def test_positions_and_names_reach_ports_attributes_and_arguments(call, wa
         assert_array_equal(await call(kernel).numpy(), want)
 
 
+async def test_a_call_is_not_taken_for_one_like_it(device):
+    kernel, x, ten = await toys.kernel(device, AFFINE), device.tensor(X), device.tensor(10 * X)
+    calls = [
+        (lambda: kernel(x, None, x), 3 * X),
+        (lambda: kernel(x, None, ten), 12 * X),
+        (lambda: kernel(X, None, ten), 12 * X),
+        (lambda: kernel(ten, None, X), 21 * X),
+        (lambda: kernel(bias=x, x=ten), 21 * X),
+        (lambda: kernel(None, None, x, x=x), 3 * X),
+        (lambda: kernel(None, None, x, x=ten), 21 * X),
+        (lambda: kernel(x, gain=3), 3 * X),
+        (lambda: kernel(x, shift=3), 2 * X + 3),
+        (lambda: kernel(x, np.array(4)), 4 * X),
+        (lambda: kernel(x, np.array(5)), 5 * X),
+        (lambda: kernel(X[::-1].astype(">f4")), 2 * X[::-1]),
+        (lambda: kernel([1, 2]), [2, 4]),
+    ]
+    for call, want in calls * 2:
+        assert_array_equal(await call().numpy(), want)
+    x.close()
+    with pytest.raises(wk.CallError, match="it is closed"):
+        kernel(x, gain=3)
+
+
 @pytest.mark.parametrize(
     "call, message",
     [

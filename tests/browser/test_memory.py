@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 import wgkernels as wk
 from tests import toys
 from tests.browser.probes import js, watched_device
-from wgkernels.browser.batch import MAX_BATCH_LOAD
 from wgkernels.browser.pool import MAX_POOLED_BUFFERS
 from wgkernels.browser.runtime import MAX_LAUNCHES
 
@@ -79,7 +78,7 @@ async def test_caches_and_pool_keep_to_their_bounds():
         await device.synchronize()
 
 
-@pytest.mark.parametrize("size, calls, most", [(1, 5000, MAX_BATCH_LOAD), (MIB, 300, MAX_BATCH_LOAD // 8)])
+@pytest.mark.parametrize("size, calls, most", [(1, 5000, 128), (MIB, 300, 1 + 64)])
 async def test_a_loop_that_never_awaits_submits_in_bounded_batches(size, calls, most):
     step = toys.each("y[0] = x[0] + 1;", count=1)
     async with watched_device() as (device, seen):

@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 # A dispatch weighs 1, plus 1 for each MiB that it binds. Bounded submits keep clear of the GPU's watchdog.
 MAX_BATCH_LOAD = 1024
+# So about 128 small calls make a batch, which the GPU works on while Python queues the next.
+LOAD_OF_A_CALL = 7
+
+UPLOAD_FAILED = "An array could not be uploaded"
 
 
 class Read(NamedTuple):
@@ -35,6 +39,10 @@ class Batch:
     def __init__(self, failures_before: int) -> None:
         self.failures_before = failures_before
         self.commands: list[Any] = []
+        self.writes: list[Any] = []
+        """A buffer and a size for each small upload. Their bytes lie end to end in `written`."""
+        self.written = bytearray()
+        self.writes_origin = Origin(subject=UPLOAD_FAILED)
         self.programs: list[Program] = []
         """Noted only while passes are timed."""
         self.load = 0
@@ -69,6 +77,7 @@ class Batch:
 
     def settle_checks(self, verdicts: list[str | None]) -> str | None:
         """Gives the first failure. The last verdict is the submit's; any extra are left from an interrupted one."""
-        for check, verdict in zip(self.checks, verdicts[-len(self.checks) - 1 : -1], strict=True):
+        checks = [*self.checks, self.writes_origin]
+        for check, verdict in zip(checks, verdicts[-len(checks) - 1 : -1], strict=True):
             check.settle(verdict and f"{check.subject}: {verdict.strip()}")
-        return next((check.error for check in self.checks if check.error), None)
+        return next((check.error for check in checks if check.error), None)

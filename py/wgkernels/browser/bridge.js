@@ -25,14 +25,13 @@
     for (let slot = 0; slot < program.arity; slot++) {
       const buffer = commands[at + slot];
       node.children ??= new WeakMap();
-      if (!node.children.has(buffer)) node.children.set(buffer, {});
-      node = node.children.get(buffer);
+      node = node.children.get(buffer) ?? node.children.set(buffer, {}).get(buffer);
     }
     if (!node.groups) {
       program.groupSets++;
       node.groups = program.steps.map(({ layout, bindings }) => {
         const entries = bindings.map(([slot, offset, size], binding) => {
-          const buffer = slot === null ? program.uniforms : commands[at + slot];
+          const buffer = slot < program.arity ? commands[at + slot] : program.own[slot - program.arity];
           return { binding, resource: { buffer, offset, size } };
         });
         return device.createBindGroup({ layout, entries });
@@ -80,6 +79,12 @@
       } finally {
         for (const resource of [...this.sets, this.resolved, this.staging]) resource.destroy();
       }
+    }
+  }
+
+  function writeEach(device, writes, bytes) {
+    for (let at = 0, start = 0; at < writes.length; start += writes[at + 1], at += 2) {
+      device.queue.writeBuffer(writes[at], 0, bytes, start, writes[at + 1]);
     }
   }
 
@@ -182,9 +187,10 @@
       });
     }
 
-    program(pipelines, stepsJson, arity, uniforms) {
+    /** A binding names one of the `arity` buffers that each run is given or, past those, one of its `own`. */
+    program(pipelines, stepsJson, arity, own) {
       const steps = JSON.parse(stepsJson).map((step, index) => ({ ...pipelines[index], ...step }));
-      return { steps, arity, uniforms, trie: {}, groupSets: 0 };
+      return { steps, arity, own, trie: {}, groupSets: 0 };
     }
 
     /** One program, with its bind groups made, for flat `commands`. `ends` says which of them end a submit. */
@@ -204,11 +210,13 @@
     }
 
     /**
-     * `commands` is flat: a program and its buffers, or nothing and a copy's source, target and size.
-     * `maps` is flat too: a buffer and a size. Resolves to JSON with a verdict for each checked call since
-     * the last submit, this one being the last.
+     * The lists are flat. `writes` has a buffer and a size for each piece of `written`. `commands` has a program and
+     * its buffers, or nothing and a copy's source, target and size. `maps` has a buffer and a size. Resolves to JSON
+     * with a verdict for each checked call since the last submit, then one for the writes and one for the commands.
      */
-    submit(commands, maps, timed) {
+    submit(writes, written, commands, maps, timed) {
+      if (writes.length) this.#checked(() => withBytes(written, (bytes) => writeEach(this.#device, writes, bytes)));
+      else this.#verdicts.push(null);
       const stopwatch = timed ? new Stopwatch(this.#device) : undefined;
       const mapped = [];
       this.#checked(() => {

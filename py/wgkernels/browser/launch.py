@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 from wgkernels.browser.origin import INTERRUPTED
+from wgkernels.browser.pool import Kind
 from wgkernels.browser.program import Program
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.plan import Plan
 from wgkernels.plan.model import PlannedPass
+
+_Need = tuple[int, int, Kind, bool]
+"""A slot that a run must fill: its bytes, the kind of buffer that holds them, and whether they must be zeros."""
 
 
 class _Preparation(NamedTuple):
@@ -32,11 +36,14 @@ class Launch:
         self.owner = owner
         self._runtime = runtime
         self._operands = plan.operands
-        self._kinds = [runtime.pool.kind_for(operand.nbytes) for operand in self._operands]
-        self._program = runtime.compiler.program([step for step in plan.passes if not step.once], label)
+        self.inputs = [(slot, operand.name, operand.form) for slot, operand in enumerate(plan.inputs)]
+        self.outputs = [(slot, o.name, o.spec, o.form) for slot, o in enumerate(plan.outputs, len(plan.inputs))]
+        first_scratch = len(plan.inputs) + len(plan.outputs)
+        self._empty = {slot for slot, operand in enumerate(plan.scratch, first_scratch) if not operand.nbytes}
+        self._program = runtime.compiler.program([step for step in plan.passes if not step.once], label, self._empty)
         self._preparations = [self._preparation(step, label) for step in plan.passes if step.once]
-        kept = {slot for preparation in self._preparations for slot in preparation.writes}
-        self._new_slots = [slot for slot in range(len(plan.inputs), len(self._operands)) if slot not in kept]
+        settled = self._empty.union(*(preparation.writes for preparation in self._preparations))
+        self._needs = self._needs_of(sorted(set(range(len(plan.inputs), len(self._operands))) - settled))
 
     def run(self, storages: dict[int, Storage]) -> None:
         """Queues the passes. `storages` holds the inputs, and any outputs that exist, by slot. The rest are added."""
@@ -44,26 +51,29 @@ class Launch:
             key = (preparation.recipe, *[storages[slot].constant for slot in preparation.reads])
             results = self._runtime.done_once(key, partial(self._prepare, preparation, storages))
             storages.update(zip(preparation.writes, results, strict=True))
-        self._dispatch(self._program, self._new_slots, storages)
+        self._dispatch(self._program, self._needs, storages)
 
     def compile_error(self) -> str | None:
         programs = [self._program, *(preparation.program for preparation in self._preparations)]
         errors = (pipeline.origin.error for program in programs for pipeline in program.pipelines)
         return next((error for error in errors if error and INTERRUPTED not in error), None)
 
-    def _dispatch(self, program: Program, new_slots: list[int], storages: dict[int, Storage]) -> None:
+    def _needs_of(self, slots: Iterable[int]) -> list[_Need]:
+        operands = {slot: self._operands[slot] for slot in slots}
+        return [(slot, o.nbytes, self._runtime.pool.kind_for(o.nbytes), o.zeroed) for slot, o in operands.items()]
+
+    def _dispatch(self, program: Program, needs: list[_Need], storages: dict[int, Storage]) -> None:
         runtime = self._runtime
-        for slot in new_slots:
-            operand = self._operands[slot]
+        for slot, nbytes, kind, zeroed in needs:
             if slot not in storages:
-                storages[slot] = runtime.allocate(operand.nbytes, self._kinds[slot])
-            if operand.zeroed:
+                storages[slot] = runtime.allocate(nbytes, kind)
+            if zeroed:
                 runtime.fill(storages[slot], 0)
         if program.passes:
             runtime.dispatch(program, [storages[slot] for slot in program.slots])
 
     def _prepare(self, preparation: _Preparation, storages: dict[int, Storage]) -> list[Storage]:
-        self._dispatch(preparation.program, preparation.writes, storages)
+        self._dispatch(preparation.program, self._needs_of(preparation.writes), storages)
         return [storages[slot] for slot in preparation.writes]
 
     def _preparation(self, step: PlannedPass, label: str) -> _Preparation:
@@ -71,9 +81,10 @@ class Launch:
             bound if isinstance(bound, bytes) else (bound.nbytes, bound.writable, self._operands[bound.slot].zeroed)
             for bound in step.bindings
         ]
+        buffers = [buffer for buffer in step.buffers if buffer.slot not in self._empty]
         return _Preparation(
-            program=self._runtime.compiler.program([step], label),
+            program=self._runtime.compiler.program([step], label, self._empty),
             recipe=hashlib.sha256(repr((step.wgsl, step.dispatch, bindings)).encode()).digest(),
-            reads=[buffer.slot for buffer in step.buffers if not buffer.writable],
-            writes=[buffer.slot for buffer in step.buffers if buffer.writable],
+            reads=[buffer.slot for buffer in buffers if not buffer.writable],
+            writes=[buffer.slot for buffer in buffers if buffer.writable],
         )

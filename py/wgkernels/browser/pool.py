@@ -65,15 +65,9 @@ class Pool:
         # A driver may refuse the very size that it gives as its limit.
         return max(rounded if rounded < self._largest else nbytes, _SMALLEST), usage
 
-    def take(self, kind: Kind) -> Buffer:
-        """A buffer for queued work, which runs after whatever used it last."""
-        return self._take_from(self._recent.get(kind) or self._idle.get(kind), kind)
-
-    def take_idle(self, kind: Kind) -> Buffer:
-        """A buffer that no queued work uses, as `writeBuffer` needs: it runs ahead of the queue."""
-        return self._take_from(self._idle.get(kind), kind)
-
-    def _take_from(self, stock: list[Buffer] | None, kind: Kind) -> Buffer:
+    def take(self, kind: Kind, idle: bool = False) -> Buffer:
+        """With `idle`, no queued work uses the buffer, as `writeBuffer` needs: it runs ahead of the queue."""
+        stock = (not idle and self._recent.get(kind)) or self._idle.get(kind)
         if stock:
             buffer = stock.pop()
             self.pooled -= kind[0]

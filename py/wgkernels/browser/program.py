@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from wgkernels.browser.batch import MAX_BATCH_LOAD
@@ -46,19 +46,24 @@ class Compiler:
         self._queue = queue
         self._pipelines: LruCache[Pipeline] = LruCache(MAX_PIPELINES)
 
-    def program(self, passes: Sequence[PlannedPass], label: str) -> Program:
+    def program(self, passes: Sequence[PlannedPass], label: str, empty: Collection[int] = ()) -> Program:
+        """The slots that are `empty` hold nothing, so the program binds stand-ins of its own, and no run has to."""
         from pyodide.ffi import to_js
 
+        pool = self._queue.pool
         buffers = [buffer for step in passes for buffer in step.buffers]
-        positions = {slot: index for index, slot in enumerate(sorted({buffer.slot for buffer in buffers}))}
+        used = sorted({buffer.slot for buffer in buffers})
+        slots, stand_ins = [slot for slot in used if slot not in empty], [slot for slot in used if slot in empty]
         uniforms, offsets = self._upload_uniforms(passes)
+        own = [*(Storage(pool.take(pool.kind_for(0)), 0, pool) for _ in stand_ins), *filter(None, [uniforms])]
+        positions = {slot: index for index, slot in enumerate([*slots, *stand_ins])}
         loads = [1 + sum(buffer.nbytes for buffer in step.buffers) / 2**20 for step in passes]
         steps = [
             {
                 **dict(zip("xyz", step.dispatch, strict=True)),
                 "submitAfter": step.submit_after or is_full,
                 "bindings": [
-                    [None, offsets[bound], len(bound)]
+                    [len(positions), offsets[bound], len(bound)]
                     if isinstance(bound, bytes)
                     else [positions[bound.slot], 0, bound.nbytes]
                     for bound in step.bindings
@@ -67,15 +72,17 @@ class Compiler:
             for step, is_full in zip(passes, _ends_of_submits(loads), strict=True)
         ]
         pipelines = tuple(self._pipeline(step, label) for step in passes)
-        handles = to_js([pipeline.handle for pipeline in pipelines])
+        handles, own_buffers = to_js([pipeline.handle for pipeline in pipelines]), to_js([each.gpu for each in own])
         return Program(
-            handle=self._queue.bridge.program(handles, json.dumps(steps), len(positions), uniforms and uniforms.gpu),
+            handle=self._queue.bridge.program(handles, json.dumps(steps), len(slots), own_buffers),
             passes=tuple((label, step.name) for step in passes),
-            slots=tuple(positions),
-            written=tuple({positions[buffer.slot] for buffer in buffers if buffer.writable}),
+            slots=tuple(slots),
+            written=tuple(
+                {positions[buffer.slot] for buffer in buffers if buffer.writable and buffer.slot not in empty}
+            ),
             load=int(sum(loads)),
             pipelines=pipelines,
-            keeps=uniforms,
+            keeps=own,
         )
 
     def join(
@@ -118,7 +125,7 @@ class Compiler:
         if not content:
             return None, offsets
         pool = self._queue.pool
-        uniforms = Storage(pool.take_idle(pool.kind_for(len(content), FOR_UNIFORMS)), len(content), pool)
+        uniforms = Storage(pool.take(pool.kind_for(len(content), FOR_UNIFORMS), idle=True), len(content), pool)
         self._queue.checked(
             "Uniforms could not be uploaded", lambda: self._queue.bridge.write(uniforms.gpu, 0, content)
         )

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from wgkernels.browser.batch import MAX_BATCH_LOAD, Batch, Read
+from wgkernels.browser.batch import LOAD_OF_A_CALL, MAX_BATCH_LOAD, Batch, Read
 from wgkernels.browser.origin import INTERRUPTED, Origin
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.browser.pool import FOR_READBACK, Kind, Pool
@@ -65,14 +65,29 @@ class Queue:
     def dispatch(self, program: Program, storages: list[Storage]) -> None:
         """`storages` are those of `program.slots`. Work on a value that is known to have failed is not run."""
         batch = self._open or self.batch()
-        origin = batch.origin_after(tuple([storage.origin for storage in storages if not storage.origin.sound]))
+        origin = batch.origin
+        for storage in storages:
+            if storage.origin is not origin and not storage.origin.sound:
+                origin = batch.origin_after(tuple([each.origin for each in storages if not each.origin.sound]))
+                break
         if origin.error is None:
             if self.timing is not None:
                 batch.programs.append(program)
-            batch.commands += [program.handle, *[storage.gpu for storage in storages]]
-            self.add_load(program.load)
+            batch.commands.append(program.handle)
+            for storage in storages:
+                batch.commands.append(storage.gpu)
+            batch.load += program.load + LOAD_OF_A_CALL
+            if batch.load >= MAX_BATCH_LOAD:
+                self.urgent = True
         for index in program.written:
             storages[index].origin = origin
+
+    def write_with_submit(self, storage: Storage, content: bytes) -> None:
+        """For a buffer that is known to be sound, and that no queued work uses."""
+        batch = self._open or self.batch()
+        batch.writes += (storage.gpu, len(content))
+        batch.written += content
+        storage.origin = batch.writes_origin
 
     def add_load(self, load: int) -> None:
         batch = self._open or self.batch()
@@ -120,12 +135,14 @@ class Queue:
     def _submit(self, batch: Batch) -> JsObject:
         batch.timing = self.timing if batch.programs else None
         maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
-        report = self.bridge.submit(self._to_js(batch.commands), self._to_js(maps), batch.timing is not None)
-        batch.commands.clear()
+        writes, commands, maps = map(self._to_js, (batch.writes, batch.commands, maps))
+        report = self.bridge.submit(writes, batch.written, commands, maps, bool(batch.timing))
+        for sent in (batch.writes, batch.written, batch.commands):
+            sent.clear()
         return report
 
     def _report_of_interruption(self, batch: Batch) -> asyncio.Future[str]:
-        verdicts, maps = [INTERRUPTED] * (len(batch.checks) + 1), [INTERRUPTED] * len(batch.reads)
+        verdicts, maps = [INTERRUPTED] * (len(batch.checks) + 2), [INTERRUPTED] * len(batch.reads)
         report = self._loop.create_future()
         report.set_result(json.dumps({"verdicts": verdicts, "maps": maps, "nanoseconds": [], "loss": None}))
         return report

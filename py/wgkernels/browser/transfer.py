@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from wgkernels.arrays import Array
+from wgkernels.browser.batch import UPLOAD_FAILED
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.queue import Queue
 from wgkernels.browser.storage import Storage
@@ -15,6 +16,8 @@ from wgkernels.dtypes import buffer_bytes, form_bytes
 from wgkernels.errors import DeviceError
 from wgkernels.plan.spec import Spec
 
+# Up to here, copying an array once more costs less than a call into JavaScript of its own.
+_SMALL_BYTES = 32 << 10
 _PIECE_ELEMENTS = 1 << 20
 # Pieces that need no conversion take no room in the heap, and large ones go up a third faster.
 _UNCONVERTED_PIECE_ELEMENTS = 1 << 24
@@ -23,18 +26,24 @@ _UNCONVERTED_PIECE_ELEMENTS = 1 << 24
 def upload(queue: Queue, array: Array, form: str) -> Storage:
     """The array is copied before this returns."""
     nbytes = buffer_bytes(array.size, form)
-    storage = Storage(queue.pool.take_idle(queue.pool.kind_for(nbytes)), nbytes, queue.pool)
-    flat = array.reshape(-1)
-    is_as_stored = flat.dtype == form and flat.flags.c_contiguous and flat.nbytes == nbytes
+    storage = Storage(queue.pool.take(queue.pool.kind_for(nbytes), idle=True), nbytes, queue.pool)
+    if 0 < nbytes <= _SMALL_BYTES and storage.origin.sound:
+        queue.write_with_submit(storage, array.astype(form, copy=False).tobytes().ljust(nbytes, b"\0"))
+    else:
+        _write_now(queue, storage, array.reshape(-1), form)
+    queue.add_load(1 + (nbytes >> 20))
+    return storage
+
+
+def _write_now(queue: Queue, storage: Storage, flat: Array, form: str) -> None:
+    is_as_stored = flat.dtype == form and flat.flags.c_contiguous and flat.nbytes == storage.nbytes
     length = _UNCONVERTED_PIECE_ELEMENTS if is_as_stored else _PIECE_ELEMENTS
     for start in range(0, flat.size, length):
         piece = np.ascontiguousarray(flat[start : start + length], form).view(np.uint8)
         if piece.size % 4:
             piece = np.concatenate([piece, np.zeros(-piece.size % 4, np.uint8)])
         write = partial(queue.bridge.write, storage.gpu, start * form_bytes(form), piece.data)
-        _, storage.origin = queue.checked("An array could not be uploaded", write, storage.origin)
-    queue.add_load(1 + (nbytes >> 20))
-    return storage
+        _, storage.origin = queue.checked(UPLOAD_FAILED, write, storage.origin)
 
 
 def download(queue: Queue, storage: Storage, spec: Spec, form: str) -> asyncio.Future[Array | Exception]:

@@ -19,7 +19,7 @@ from wgkernels.plan.spec import Shape, as_shape
 Settings = Mapping[str, Any] | None
 Outputs = Mapping[str, Any] | Collection[str] | None
 
-_SCALARS = frozenset({int, float, str, bool, type(None)})
+SCALARS = frozenset({int, float, str, bool, type(None)})
 
 
 class Call:
@@ -166,7 +166,7 @@ def frozen(settings: Any) -> Hashable:
     if type(settings) is not dict and not isinstance(settings, Mapping):
         return object()
     return tuple(
-        [(name, value if type(value) in _SCALARS else _frozen_value(value)) for name, value in settings.items()]
+        [(name, value if type(value) in SCALARS else _frozen_value(value)) for name, value in settings.items()]
     )
 
 
@@ -174,7 +174,7 @@ def _frozen_value(value: Any) -> Hashable:
     if isinstance(value, np.ndarray | np.generic) and value.size <= MAX_SETTING_ITEMS:
         value = value.tolist()
     if isinstance(value, list | tuple | range) and not value[MAX_SETTING_ITEMS:]:
-        return tuple([item if type(item) in _SCALARS else _frozen_scalar(item) for item in value])
+        return tuple([item if type(item) in SCALARS else _frozen_scalar(item) for item in value])
     return _frozen_scalar(value)
 
 

@@ -12,7 +12,8 @@ from wgkernels.kernel import checking
 from wgkernels.kernel.call import Call, Outputs, Settings
 from wgkernels.kernel.choosing import choose
 from wgkernels.kernel.display import describe_package
-from wgkernels.kernel.running import run_call
+from wgkernels.kernel.running import run_again, run_call
+from wgkernels.kernel.shortcut import can_take_shortcut, recognize
 from wgkernels.kernel.space import checked_space, suggested_space
 from wgkernels.package import Package
 from wgkernels.package.document import Node
@@ -49,30 +50,16 @@ class Kernel:
 
         Gives the output's Tensor, or a tuple where there are several.
         """
-        package = self._package
-        if len(inputs) > len(self._input_names):
-            raise CallError(f"{package.op_id} takes the inputs {listing(package.inputs)}, but got {len(inputs)}.")
-        named = dict(zip(self._input_names, inputs, strict=False))
-        attrs, args, outputs = {}, {}, {}
-        for name, value in by_name.items():
-            if name in package.inputs:
-                if named.get(name) is not None:
-                    raise CallError(f"{package.op_id}: {name} is given twice, by position and by name.")
-                named[name] = value
-            elif name in package.attributes:
-                attrs[name] = value
-            elif name in package.args:
-                args[name] = value
-            elif name not in package.outputs:
-                known = [*package.inputs, *package.attributes, *package.args, *package.outputs]
-                raise CallError(
-                    f"{package.op_id} has no port, attribute or argument {name!r}. {suggestion(name, known)}"
-                )
-            elif value is not None:
-                outputs[name] = value
-        call = Call(package, self._runtime, named, attrs, args, outputs or None)
-        results = tuple(run_call(self._runtime, call, None, None).values())
-        return results[0] if len(results) == 1 else results
+        package, runtime = self._package, self._runtime
+        shortcut, data = recognize(package.digest, runtime, inputs, by_name)
+        if launch := runtime.launches.get(shortcut):
+            results = run_again(runtime, package, launch, data)
+        else:
+            call = self._sort_out(inputs, by_name)
+            if not can_take_shortcut(call, [*zip(self._input_names, inputs, strict=False), *by_name.items()]):
+                shortcut = None
+            results = list(run_call(runtime, call, None, None, shortcut).values())
+        return results[0] if len(results) == 1 else tuple(results)
 
     def run(
         self,
@@ -155,3 +142,27 @@ class Kernel:
 
     def __repr__(self) -> str:
         return describe_package(self._package)
+
+    def _sort_out(self, inputs: tuple[Any, ...], by_name: dict[str, Any]) -> Call:
+        package = self._package
+        if len(inputs) > len(self._input_names):
+            raise CallError(f"{package.op_id} takes the inputs {listing(package.inputs)}, but got {len(inputs)}.")
+        named = dict(zip(self._input_names, inputs, strict=False))
+        attrs, args, outputs = {}, {}, {}
+        for name, value in by_name.items():
+            if name in package.inputs:
+                if named.get(name) is not None:
+                    raise CallError(f"{package.op_id}: {name} is given twice, by position and by name.")
+                named[name] = value
+            elif name in package.attributes:
+                attrs[name] = value
+            elif name in package.args:
+                args[name] = value
+            elif name not in package.outputs:
+                known = [*package.inputs, *package.attributes, *package.args, *package.outputs]
+                raise CallError(
+                    f"{package.op_id} has no port, attribute or argument {name!r}. {suggestion(name, known)}"
+                )
+            elif value is not None:
+                outputs[name] = value
+        return Call(package, self._runtime, named, attrs, args, outputs or None)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Hashable
+from typing import Any
 
 from wgkernels.browser.launch import Launch
 from wgkernels.browser.runtime import Runtime
@@ -12,6 +13,7 @@ from wgkernels.browser.tensor import Tensor, stored_as
 from wgkernels.errors import CallError
 from wgkernels.kernel.call import Call, Settings
 from wgkernels.kernel.choosing import choose, owner_key
+from wgkernels.package import Package
 from wgkernels.plan import Plan, make_plan
 
 _CALLERS_FRAME = 4
@@ -19,25 +21,18 @@ _CALLERS_FRAME = 4
 _PASSES_PER_WEIGHT = 64
 
 
-def run_call(runtime: Runtime, call: Call, variant: str | None, tunables: Settings) -> dict[str, Tensor]:
-    key = (call.key(), variant, owner_key(call.package, tunables))
+def run_call(
+    runtime: Runtime, call: Call, variant: str | None, tunables: Settings, shortcut: Hashable = None
+) -> dict[str, Tensor]:
+    """A `shortcut` is the key to keep the launch under, in place of the call's own."""
+    key = shortcut or (call.key(), variant, owner_key(call.package, tunables))
     launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, key)
-    plan = launch.plan
-
-    storages: dict[int, Storage] = {}
-    for slot, (name, _, form, _, _) in enumerate(plan.inputs):
-        data = call.data.get(name)
-        if type(data) is Tensor and data._form == form and data._storage is not None:
-            storages[slot] = data._storage
-        else:
-            storages[slot] = _upload_or_convert(runtime, call, name, form)
+    storages = _input_storages(runtime, call.package, launch, [call.data.get(name) for name in call.specs])
     if call.targets or call.in_place:
-        _place_outputs(runtime, call, plan, storages)
+        _place_outputs(runtime, call, launch.plan, storages)
     launch.run(storages)
 
-    results = {}
-    for slot, (name, spec, form, _, _) in enumerate(plan.outputs, len(plan.inputs)):
-        results[name] = Tensor(runtime, storages[slot], spec, form)
+    results = {name: Tensor(runtime, storages[slot], spec, form) for slot, name, spec, form in launch.outputs}
     for name, target in call.targets.items():
         if target._storage is not results[name]._storage:
             target.write(results[name])
@@ -46,12 +41,31 @@ def run_call(runtime: Runtime, call: Call, variant: str | None, tunables: Settin
     return results
 
 
-def _upload_or_convert(runtime: Runtime, call: Call, name: str, form: str) -> Storage:
-    what = f"{call.package.op_id}: {name}"
-    if name not in call.data:
+def run_again(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> list[Tensor]:
+    """Runs a launch that a shortcut led to."""
+    storages = _input_storages(runtime, package, launch, data)
+    launch.run(storages)
+    runtime.end_call()
+    return [Tensor(runtime, storages[slot], spec, form) for slot, _, spec, form in launch.outputs]
+
+
+def _input_storages(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> dict[int, Storage]:
+    storages: dict[int, Storage] = {}
+    for slot, name, form in launch.inputs:
+        value = data[slot]
+        if type(value) is Tensor and value._form == form and value._storage is not None:
+            storages[slot] = value._storage
+        else:
+            storages[slot] = _upload_or_convert(runtime, package, name, value, form)
+    return storages
+
+
+def _upload_or_convert(runtime: Runtime, package: Package, name: str, value: Any, form: str) -> Storage:
+    what = f"{package.op_id}: {name}"
+    if value is None:
         raise CallError(f"{what} is a Spec, which has no data. Only explain takes one.")
-    storage = stored_as(call.data[name], form, call.package.inputs[name].narrowing, runtime, what)
-    return runtime.copy(storage) if storage.constant and name in call.package.outputs else storage
+    storage = stored_as(value, form, package.inputs[name].narrowing, runtime, what)
+    return runtime.copy(storage) if storage.constant and name in package.outputs else storage
 
 
 def _place_outputs(runtime: Runtime, call: Call, plan: Plan, storages: dict[int, Storage]) -> None:
