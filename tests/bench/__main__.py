@@ -26,13 +26,14 @@ from wgkernels.cli.errors import CommandError
 
 from . import peers, report
 from .compare import compare
+from .models import measure_models, prepare_models
 from .overheads import measure_overheads
 from .record import Record
 from .session import Session
 from .sweep import load_trials, sweep
 from .table import GROUPS
 
-GROUP_NAMES = [*GROUPS, "runtime"]
+GROUP_NAMES = [*GROUPS, "models", "runtime"]
 
 
 def parse():
@@ -78,6 +79,7 @@ def prepare():
         cache.wheel(requirement)
     for peer in peers.PEERS:
         peers.folder(peer)
+    prepare_models()
     print(f"The cache at {cache.folder()} is full.")
 
 
@@ -98,6 +100,8 @@ def run_groups(options):
         rows = select_rows(options)
         with Session(options, options.peers) as session:
             right = compare(session, rows, record, options)
+    if "models" in options.groups:
+        right &= measure_models(record, options)
     if "runtime" in options.groups:
         measure_overheads(record, options)
     print(report.summary(record.figures))

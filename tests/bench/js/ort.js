@@ -9,6 +9,7 @@ export async function load(folder) {
   ort.env.wasm.numThreads = 1;
   ort.env.logLevel = "fatal";
   ort.env.webgpu.powerPreference = "high-performance";
+  return ort;
 }
 
 function upload(device, { bytes, shape, dtype }) {
