@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+import wgkernels as wk
 from tests.arrays import normal
 from tests.onnx_reference import reference
-from wgkernels import CallError
 
 F32, F16, I64, I32, U8 = np.float32, np.float16, np.int64, np.int32, np.uint8
 LAST = np.iinfo(I64).max
@@ -89,6 +89,27 @@ def test_split(gpu, attrs, start, stop):
     check(gpu, "Split", {"input": x}, x[:, start:stop], axis=-2, **attrs)
 
 
+async def run_model(device, model, feeds):
+    session = await wk.InferenceSession.create(model, device=device)
+    return await session.run(None, feeds)
+
+
+def test_a_model_splits_and_joins_any_number_of_parts(gpu):
+    from onnx.parser import parse_model
+
+    sizes = [4, 0, 8, 12] * 10
+    parts = [f"part{k}" for k in range(len(sizes))]
+    model = parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 18]>
+        graph (float[3, 240] x) => (float[3, 240] y) <int64[40] sizes = {{{", ".join(map(str, sizes))}}}> {{
+            {", ".join(parts)} = Split <axis = 1> (x, sizes)
+            y = Concat <axis = 1> ({", ".join(reversed(parts))})
+        }}""")
+    x = data(3, 240)
+    (got,) = gpu.call(run_model, model.SerializeToString(), {"x": x})
+    np.testing.assert_array_equal(got, np.hstack(np.split(x, np.cumsum(sizes), 1)[::-1]))
+
+
 @pytest.mark.parametrize("mode", ["DCR", "CRD"])
 @pytest.mark.parametrize("op", ["DepthToSpace", "SpaceToDepth"])
 def test_depth_and_space(gpu, op, mode):
@@ -150,9 +171,10 @@ def test_concat(gpu, lengths, inner, dtype):
 )
 def test_pad(gpu, mode, widths, dtype):
     x = data(4, 21, 24, dtype=dtype)
-    value = {"constant_value": data(dtype=dtype)} if mode == "constant" else {}
+    fill = data(dtype=dtype)
+    value, options = ({"constant_value": fill}, {"constant_values": fill}) if mode == "constant" else ({}, {})
     cropped = x[tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in widths)]
-    want = np.pad(cropped, np.maximum(widths, 0), mode, **{"constant_values": fill for fill in value.values()})
+    want = np.pad(cropped, np.maximum(widths, 0), mode, **options)
     check(gpu, "Pad", {"data": x, "pads": np.transpose(widths).ravel(), **value}, want, mode=mode)
 
 
@@ -199,5 +221,5 @@ def test_tensor_scatter(gpu, mode, starts):
     ],
 )
 def test_a_call_against_the_specification_is_refused(gpu, op, inputs, attrs, cause):
-    with pytest.raises(CallError, match=cause):
+    with pytest.raises(wk.CallError, match=cause):
         gpu.run(f"ai.onnx.{op}", {name: data(*shape) for name, shape in inputs.items()}, attrs=attrs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 
@@ -33,6 +34,8 @@ def apply_rules(graph: Graph) -> None:
             node.attrs.setdefault(*_OLD_DEFAULTS[node.op_id][1:])
         if node.op_id in _ONCE_OVER_TRAILING_AXES and opset < 13:
             node.runner = _over_trailing_axes
+        if node.op_id == "ai.onnx.HammingWindow" and opset < 29:
+            node.attrs |= {"alpha": 25 / 46, "beta": 21 / 46}
         if node.op_id == "ai.onnx.GridSample" and opset < 20 and str(node.attrs.get("mode")) in _OLD_GRID_MODES:
             node.attrs["mode"] = _OLD_GRID_MODES[node.attrs["mode"]]
         if node.op_id == "ai.onnx.ConstantOfShape":
@@ -86,9 +89,17 @@ def _concat(operator: Operator, node: Node, inputs: Values) -> Values:
 
 
 def _split(operator: Operator, node: Node, inputs: Values) -> Values:
-    has_sizes = len(inputs) > 1 or "split" in node.attrs
-    attrs = node.attrs if has_sizes else {"num_outputs": len(node.outputs)} | node.attrs
-    return [operator(inputs, attrs | {"part": part})[0] if name else None for part, name in enumerate(node.outputs)]
+    """Each listed part is cut as the middle one of three, so the list may be of any length."""
+    sizes = inputs[1] if len(inputs) > 1 and inputs[1] is not None else node.attrs.get("split")
+    if sizes is None:
+        cuts = [{"num_outputs": len(node.outputs), "part": part} | node.attrs for part in range(len(node.outputs))]
+    elif len(sizes) != len(node.outputs):
+        raise ValueError(f"It has {len(node.outputs)} outputs, but {len(sizes)} sizes.")
+    else:
+        ends = list(accumulate(sizes))
+        thirds = [[end - size, size, ends[-1] - end] for size, end in zip(sizes, ends, strict=True)]
+        cuts = [node.attrs | {"split": split, "part": 1} for split in thirds]
+    return [operator(inputs[:1], cut)[0] if name else None for cut, name in zip(cuts, node.outputs, strict=True)]
 
 
 def _gemm(operator: Operator, node: Node, inputs: Values) -> Values:
@@ -108,6 +119,13 @@ def _gemm(operator: Operator, node: Node, inputs: Values) -> Values:
     return [product.reshape(*leading, product.shape[-1])]
 
 
+def _attention(operator: Operator, node: Node, inputs: Values) -> Values:
+    """The kernel reads a past from the present outputs, and writes both or neither."""
+    given = dict(zip(operator.package.inputs, node.inputs, strict=False))
+    cached = given.get("past_key") or any(node.outputs[1:3])
+    return operator(inputs, node.attrs, [True, cached, cached, *node.outputs[3:]])
+
+
 def _resize(operator: Operator, node: Node, inputs: Values) -> Values:
     """Opset 11 could not leave out roi or scales, so models pass them empty."""
     data, *settings = inputs
@@ -115,6 +133,7 @@ def _resize(operator: Operator, node: Node, inputs: Values) -> Values:
 
 
 _RUNNERS: dict[str, Runner] = {
+    "ai.onnx.Attention": _attention,
     "ai.onnx.Concat": _concat,
     "ai.onnx.Gemm": _gemm,
     "ai.onnx.Max": _in_pairs,
@@ -124,4 +143,5 @@ _RUNNERS: dict[str, Runner] = {
     "ai.onnx.Resize": _resize,
     "ai.onnx.Split": _split,
     "ai.onnx.Sum": _in_pairs,
+    "com.microsoft.MultiHeadAttention": _attention,
 }
