@@ -11,6 +11,7 @@ from wgkernels.arrays import Array
 from wgkernels.browser.device import Device
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
+from wgkernels.onnx.einsum import EINSUM, einsum
 from wgkernels.onnx.folding import MEASURES, fold
 from wgkernels.onnx.graph import Node, Values
 from wgkernels.onnx.operator import Operator
@@ -93,6 +94,8 @@ class Execution:
             return [view, self._keep_all_mask(view.shape, is_on_host)] if any(node.outputs[1:]) else [view]
         if is_on_host:
             return fold(node, inputs)
+        if node.op_id == EINSUM:
+            return [einsum(node.attrs["equation"], inputs, self._device)]
         operator = Operator(node.op_id, self._device)
         return node.runner(operator, node, inputs) if node.runner else operator(inputs, node.attrs, node.outputs)
 

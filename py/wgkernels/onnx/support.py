@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError, ModelError
+from wgkernels.onnx.einsum import EINSUM
 from wgkernels.onnx.folding import MEASURES
 from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.operator import kernel_ids
@@ -20,6 +21,8 @@ from wgkernels.plan.settings import resolve_attributes
 from wgkernels.wording import listing
 
 OLDEST_OPSET = 11
+# A later one may change what an operator means.
+NEWEST_OPSET = 29
 
 
 def require_support(graph: Graph, info: DeviceInfo) -> None:
@@ -48,8 +51,9 @@ class _Survey:
 
     def obstacles(self) -> Iterator[tuple[str, str]]:
         graph = self._graph
-        if any(node.op_id.startswith("ai.onnx.") for node in graph.nodes) and (graph.opset or 0) < OLDEST_OPSET:
-            yield f"opset {graph.opset}", f"the oldest that runs is {OLDEST_OPSET}: use onnx.version_converter"
+        is_known = OLDEST_OPSET <= (graph.opset or 0) <= NEWEST_OPSET
+        if not is_known and any(node.op_id.startswith("ai.onnx.") for node in graph.nodes):
+            yield f"opset {graph.opset}", f"{OLDEST_OPSET} to {NEWEST_OPSET} run: use onnx.version_converter"
         for node in graph.nodes:
             yield from ((obstacle, f"at {node.name!r}") for obstacle in self._in_node(node))
         for node in self._placement.unfoldable:
@@ -81,6 +85,8 @@ class _Survey:
             self._dtypes |= dict.fromkeys(node.outputs, "int64")
         elif node in self._placement.on_host:
             pass
+        elif node.op_id == EINSUM:
+            yield from self._in_einsum(node)
         elif node.op_id in kernel_ids():
             package = load_builtin(node.op_id)
             yield from _in_form(node, package)
@@ -93,6 +99,12 @@ class _Survey:
             yield f"{node.op_id} with the attribute {listing(sorted(unknown))}"
         if node.inputs and node.outputs and node.inputs[0] in self._dtypes:
             self._dtypes[node.outputs[0]] = self._dtypes[node.inputs[0]]
+
+    def _in_einsum(self, node: Node) -> Iterator[str]:
+        if dtype := next(filter(None, map(self._dtypes.get, node.inputs)), None):
+            self._dtypes |= dict.fromkeys(node.outputs, dtype)
+            if len(node.inputs) > 1 and not dtype.startswith("float"):
+                yield f"{EINSUM} with several inputs of {dtype}"
 
     def _in_ports(self, node: Node, package: Package) -> Iterator[str]:
         bound: dict[str | None, str] = {}
