@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from wgkernels.jinja.errors import JinjaError, LimitError, RaisedError
@@ -74,6 +74,7 @@ class Template:
         return kind(f"{self._source.locate(min(position, last))}: {error}")
 
 
+@lru_cache(maxsize=32)  # The members of a family of operators have the same templates.
 def _compile(text: str) -> _Compiled:
     # These import Jinja2, which is slow to load.
     from wgkernels.jinja.compile_template import TemplateCompiler
