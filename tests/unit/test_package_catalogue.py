@@ -30,6 +30,7 @@ TABLE = {
     "$defaults": {"x": "X", "attributes": None, "when": []},
     "org.example.Plain": {},
     "ai.onnx.Fancy": {"x": "input", "attributes": {"alpha": {"default": 2}}, "when": ["ranks.{x} > 0"]},
+    "ai.onnx.Fancier": {"$extends": "ai.onnx.Fancy", "x": "data"},
 }
 
 
@@ -65,6 +66,11 @@ def test_a_row_overrides_the_defaults_and_may_use_its_own_keys():
     assert (plain["description"], list(plain["inputs"]), plain["when"]) == ("Plain of org.example.", ["X"], ["true"])
     assert "attributes" not in plain
     assert (fancy["when"], fancy["attributes"]) == (["ranks.input > 0", "true"], {"alpha": {"default": 2}})
+
+
+def test_a_row_may_extend_another():
+    fancier = manifest_of("Fancier")
+    assert (fancier["name"], fancier["when"][0]) == ("Fancier", "ranks.data > 0")
 
 
 def test_a_member_packs_into_the_published_form(tmp_path):
