@@ -4,9 +4,9 @@ import time
 
 from . import graphs, report
 from .goals import gpu_ms, scores
+from .record import SAMPLES
 from .trials import MATRICES, Trial
 
-SAMPLES = 5
 CEILINGS = ["copy", "f32_fma", "packed_dot", "matrix_f16", "matrix_i8"]
 
 
@@ -26,7 +26,9 @@ def time_row(session, row, case, options):
     timing = {"samples": options.samples or SAMPLES, "queued": row.queued}
     results = {"ours": session.ours(Trial(case), **timing)}
     if case.can_use_matrices and MATRICES in session.adapter["features"] and not row.queued:
-        results["ours_without_matrices"] = session.ours(Trial(case, without=[MATRICES]), **timing)
+        plain = Trial(case, without=[MATRICES])
+        is_same = session.step("same_passes", trials=[Trial(case), plain]).get("same")
+        results["ours_without_matrices"] = dict(results["ours"]) if is_same else session.ours(plain, **timing)
     for peer in [] if row.aligned else options.peers:
         if peer == row.too_slow:
             results[peer] = {"status": "skipped"}
@@ -66,7 +68,8 @@ def compare(session, rows, record, options):
         judge(row, case, results, ceilings["rates"], done.get(row.aligned, {}), session.adapter)
         name = case.name + (f", wall time of 1 in {row.queued}" if row.queued else "")
         entry = {"group": group, "name": name, "op": case.op, "source": row.source, "bytes": case.nbytes}
-        entry |= {"operations": case.operations, "results": results, "took_seconds": time.monotonic() - start}
+        entry |= {"dtype": case.output.dtype, "operations": case.operations, "queued": row.queued}
+        entry |= {"results": results, "took_seconds": time.monotonic() - start}
         record.add_row(entry)
     ours = [results[side] for results in done.values() for side in report.OUR_SIDES if side in results]
     return all(result["status"] in ("ok", "absent") for result in ours)

@@ -73,16 +73,14 @@ class Contenders:
         case = trial.case
         if not trial.package and case.op not in wk.list_kernels():
             return {"status": "absent"}
-        if isinstance(case, Rfftn) and not hasattr(wk, "fft"):
-            return {"status": "absent"}
         workload = self._load(case)
         kernel = await self._kernel(trial)
         device = kernel.device
-        if trial.without not in self._tensors:
-            self._tensors[trial.without] = {
-                port.name: device.tensor(workload.arrays[port.name], constant=port.constant) for port in case.inputs
-            }
-        inputs, output_name = by_port(case, kernel, self._tensors[trial.without])
+        tensors = self._tensors.setdefault(trial.without, {})
+        for port in case.inputs:
+            if port.name not in tensors:
+                tensors[port.name] = device.tensor(workload.arrays[port.name], constant=port.constant)
+        inputs, output_name = by_port(case, kernel, {port.name: tensors[port.name] for port in case.inputs})
 
         if isinstance(case, Rfftn):
             variant = "wk.fft"
@@ -123,6 +121,16 @@ class Contenders:
             output.close()
             buffer.destroy()
 
+    async def same_passes(self, trials):
+        """Whether trials of one case come to the same shaders, uniforms and dispatches."""
+        case, plans = trials[0].case, []
+        specs = {port.name: wk.Spec(port.shape, port.numpy_dtype) for port in case.inputs}
+        for trial in trials:
+            kernel = await self._kernel(trial)
+            inputs, output_name = by_port(case, kernel, specs)
+            plans.append(kernel.explain(inputs, attrs=case.attrs, outputs={output_name: case.output.shape}).passes)
+        return {"same": all(plan == plans[0] for plan in plans)}
+
     async def ort(self, case, part, model, layout, samples, queued=0):
         """`part` is what the model computes, from some of the inputs of `case`."""
         arrays = self._load(case).arrays
@@ -162,13 +170,17 @@ class Contenders:
         return result
 
     def _load(self, case):
-        if not self._workload or self._workload.case != case:
+        """Making and uploading large arrays is slow, so those that the last case had too are kept."""
+        last = self._workload
+        if not last or last.case != case:
+            pairs = zip(case.inputs, last.case.inputs if last else (), strict=False)
+            made = {port.name: last.arrays[port.name] for port, earlier in pairs if port == earlier}
             for tensors in self._tensors.values():
-                for tensor in tensors.values():
-                    tensor.close()
-            self._tensors, self._workload = {}, None
+                for name in tensors.keys() - made.keys():
+                    tensors.pop(name).close()
+            self._workload = last = None
             gc.collect(1)
-            self._workload = Workload(case)
+            self._workload = Workload(case, made)
         return self._workload
 
     async def _kernel(self, trial):

@@ -4,6 +4,8 @@ import json
 
 from . import peers, report
 
+SAMPLES = 5
+
 
 class Record:
     def __init__(self, options):
@@ -11,6 +13,7 @@ class Record:
         self.figures = {
             "format": 1,
             "small": options.small,
+            "samples": options.samples or SAMPLES,
             "peers": {peer: peers.pinned_version(peer) for peer in options.peers},
             "rows": [],
             "runtime": [],

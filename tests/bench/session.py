@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -59,6 +60,7 @@ class Session(ExitStack):
         if not self._page:
             self._start()
         timeout = self._timeout or (SECONDS_ON_SOFTWARE if self.adapter["software"] else SECONDS_ON_HARDWARE)
+        start = time.monotonic()
         try:
             result = self._page.run(STEP, data=pickle.dumps((name, arguments)), timeout=timeout)
         except (TimeoutError, PageCrashedError, CodeError) as error:
@@ -67,7 +69,7 @@ class Session(ExitStack):
             print("Restarting the browser.", file=sys.stderr)
             self.close()
             self._page = None
-        return result
+        return result | {"took_seconds": time.monotonic() - start}
 
     def _start(self):
         page = self.enter_context(PyodidePage(folders=self._folders, modules=["/bench/index.js"]))

@@ -36,11 +36,14 @@ def run_starts(shape, length):
 
 
 class Workload:
-    """The inputs of a case, and runs of its output to compare results on."""
+    """The inputs of a case, and runs of its output to compare results on. `made` holds any inputs that exist."""
 
-    def __init__(self, case):
+    def __init__(self, case, made=()):
         self.case = case
-        self.arrays = {port.name: random_array(port, seed) for seed, port in enumerate(case.inputs)}
+        self.arrays = {
+            port.name: made[port.name] if port.name in made else random_array(port, seed)
+            for seed, port in enumerate(case.inputs)
+        }
         self._dtype = case.output.numpy_dtype
         length = min(RUN_LENGTH, prod(case.output.shape))
         starts = run_starts(case.output.shape, length)

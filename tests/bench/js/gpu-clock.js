@@ -4,7 +4,8 @@ import { isSoftware, openSpinner } from "./spinner.js";
 // Import it before the library asks for a device, then: await fullClockGpuMs(() => library.run()).
 // It stamps every compute pass, so copies and the gaps between passes are not counted.
 const CAPACITY = 4096;
-const clocks = new Map(); // device -> its query set and how much of it is used
+const clocks = new WeakMap(); // device -> its query set, how much of it is used, and the buffers to read it through
+const stamped = new Set(); // the clocks that this measurement has used
 const owners = new WeakMap(); // command encoder -> device
 let running = false;
 
@@ -31,9 +32,9 @@ wrap(GPUDevice, "createCommandEncoder", (device, descriptor, create) => {
 wrap(GPUCommandEncoder, "beginComputePass", (encoder, descriptor, begin) => {
   if (!running) return begin(descriptor);
   const device = owners.get(encoder);
-  if (!clocks.has(device))
-    clocks.set(device, { querySet: device.createQuerySet({ type: "timestamp", count: CAPACITY }), used: 0 });
+  if (!clocks.has(device)) clocks.set(device, newClock(device));
   const clock = clocks.get(device);
+  stamped.add(clock);
   if (clock.used === CAPACITY) throw Error(`more than ${CAPACITY / 2} compute passes in one measurement`);
   const timestampWrites = {
     querySet: clock.querySet,
@@ -43,26 +44,35 @@ wrap(GPUCommandEncoder, "beginComputePass", (encoder, descriptor, begin) => {
   return begin({ ...descriptor, timestampWrites });
 });
 
-async function readMs(device, { querySet, used }) {
+function newClock(device) {
   const { QUERY_RESOLVE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
-  const resolved = device.createBuffer({ size: used * 8, usage: QUERY_RESOLVE | COPY_SRC });
-  const staging = device.createBuffer({ size: used * 8, usage: COPY_DST | MAP_READ });
+  return {
+    device,
+    querySet: device.createQuerySet({ type: "timestamp", count: CAPACITY }),
+    used: 0,
+    resolved: device.createBuffer({ size: CAPACITY * 8, usage: QUERY_RESOLVE | COPY_SRC }),
+    staging: device.createBuffer({ size: CAPACITY * 8, usage: COPY_DST | MAP_READ }),
+  };
+}
+
+async function readMs({ device, querySet, used, resolved, staging }) {
   const encoder = device.createCommandEncoder();
   encoder.resolveQuerySet(querySet, 0, used, resolved, 0);
   encoder.copyBufferToBuffer(resolved, 0, staging, 0, used * 8);
   device.queue.submit([encoder.finish()]);
   await staging.mapAsync(GPUMapMode.READ);
-  const ns = new BigInt64Array(staging.getMappedRange()).reduce(
+  const ns = new BigInt64Array(staging.getMappedRange(0, used * 8)).reduce(
     (sum, stamp, i) => (i % 2 ? sum + stamp : sum - stamp),
     0n,
   );
-  for (const resource of [querySet, resolved, staging]) resource.destroy();
+  staging.unmap();
   return Number(ns) / 1e6;
 }
 
 /** Milliseconds of GPU time in the compute passes that `work` submits before it resolves. */
 export async function gpuMs(work) {
-  clocks.clear();
+  for (const clock of stamped) clock.used = 0;
+  stamped.clear();
   running = true;
   try {
     await work();
@@ -70,7 +80,7 @@ export async function gpuMs(work) {
     running = false;
   }
   let total = 0;
-  for (const [device, clock] of clocks) total += await readMs(device, clock);
+  for (const clock of stamped) total += await readMs(clock);
   return total;
 }
 
@@ -84,7 +94,10 @@ async function startGauge() {
   return async () => (await gpuMs(spin)) < 1.05 * best;
 }
 
+// The check after one sample is also the check before the next, if that follows within this time.
+const AT_ONCE_MS = 1;
 let gauge;
+let checkedAt = -Infinity;
 
 /**
  * As gpuMs, but only a sample with the GPU at full clock before and after it counts. Keep `work` short.
@@ -94,9 +107,11 @@ export async function fullClockGpuMs(work, patienceMs) {
   gauge ??= startGauge();
   const atFullClock = await gauge;
   for (const end = performance.now() + patienceMs; performance.now() < end; ) {
-    if (!(await atFullClock())) continue;
+    if (performance.now() - checkedAt > AT_ONCE_MS && !(await atFullClock())) continue;
     const ms = await gpuMs(work);
-    if (await atFullClock()) return ms;
+    const held = await atFullClock();
+    checkedAt = held ? performance.now() : -Infinity;
+    if (held) return ms;
   }
   return null;
 }
