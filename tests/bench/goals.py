@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from .cases import Case
 
+LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
 FORMATS = {
     "ort": "{:.3g}x ORT",
@@ -52,6 +53,12 @@ def gpu_ms(result):
 
 def faster_peer_ms(results):
     return min(filter(None, [gpu_ms(results.get("ort")), gpu_ms(results.get("jax"))]), default=None)
+
+
+def lead(results, side):
+    """The faster peer's time over that of one of our sides. Where matrices make no difference, there is only "ours"."""
+    peer_ms, our_ms = faster_peer_ms(results), gpu_ms(results.get(side, results["ours"]))
+    return peer_ms / our_ms if peer_ms and our_ms else None
 
 
 def against_peers(rows, side):

@@ -1,6 +1,6 @@
 """Turns results into text."""
 
-from .goals import against_peers
+from .goals import LEAST_MEAN_LEAD, against_peers
 
 OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
 CONTENDERS = OUR_SIDES | {"ort": "ORT", "jax": "jax-js"}
@@ -96,7 +96,7 @@ def table(rows):
 def describe_standing(side, standing):
     if standing["compared"]:
         mean, count = number(standing["geometric_mean"]), standing["compared"]
-        yield f"wide, {OUR_SIDES[side]}: geometric mean {mean}x the faster peer over {count} cases (must: 4x)"
+        yield f"wide, {OUR_SIDES[side]}: mean {mean}x the faster peer over {count} cases (must: {LEAST_MEAN_LEAD}x)"
         losses = [f"{loss['name']} ({number(loss['ratio'])}x)" for loss in standing["losses"]]
         yield f"  losses (must: none): {'; '.join(losses) or 'none'}"
     if standing["without_our_time"]:

@@ -1,0 +1,188 @@
+"""The text and tables of the performance page."""
+
+import textwrap
+
+from ..goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, against_peers, gpu_ms, lead
+from ..report import CEILING_UNITS, OUR_SIDES, number, time_cell
+from .runs import ceiling_ms, entries_of, rows_of
+
+CEILING_CHART = "performance-ceiling.svg"
+LEAD_CHART = "performance-lead.svg"
+CEILING_CHART_TEXT = "The speed of wgkernels, ONNX Runtime Web and jax-js on each target, as a share of the ceiling"
+LEAD_CHART_TEXT = "The lead of wgkernels over the faster peer on each shape, by operator"
+
+GROUPS = {
+    "targets": "The five core operators on large shapes; then shapes just off the tile size and transpositions, "
+    "against the aligned rate.",
+    "wide": "The same operators on shapes from real models and signal work.",
+    "catalogue": "The other operators, one at a time.",
+    "models": "Whole ONNX models, by the wall clock.",
+}
+CEILING_NAMES = {
+    "copy": "copy",
+    "f32_fma": "f32 FMA",
+    "packed_dot": "packed 8-bit dot",
+    "matrix_f16": "f16 matrices",
+    "matrix_i8": "i8 matrices",
+}
+
+
+def paragraph(text):
+    return textwrap.fill(text, 120, break_on_hyphens=False)
+
+
+def table(header, lines):
+    """Columns with nothing in them are left out."""
+    filled = [index for index in range(len(header)) if any(line[index] for line in lines)]
+    cells = [[line[index] for index in filled] for line in (header, ["---"] * len(header), *lines)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+def cards(runs):
+    return " and ".join(dict.fromkeys(run["card"] for run in runs))
+
+
+def times(ratio):
+    return "" if ratio is None else f"{number(ratio)}×" if ratio >= 1 else f"**{number(ratio)}×**"
+
+
+def headline(runs):
+    rows = rows_of(runs, "wide")
+    ours, plain = (against_peers(rows, side) for side in OUR_SIDES)
+    losses = len(slower_rows(rows, "ours"))
+    return paragraph(
+        f"Over {ours['compared']} shapes from real models and signal work, wgkernels is "
+        f"**{number(ours['geometric_mean'])}× as fast** as the faster of ONNX Runtime Web and jax-js: the geometric "
+        f"mean of GPU time on {cards(row['run'] for row in rows)}. It is slower on {losses or 'none'} of them. "
+        f"Without subgroup matrices, which most browsers lack, the mean is {number(plain['geometric_mean'])}×."
+    )
+
+
+def slower_rows(rows, side):
+    return [row for row in rows if (lead(row["results"], side) or 1) < 1]
+
+
+def tally(verdicts):
+    judged = [verdict["met"] for verdict in verdicts if verdict.get("met") is not None]
+    return f"{sum(judged)} of {len(judged)}" if judged else ""
+
+
+def summary(runs):
+    lines = []
+    for group in GROUPS:
+        rows = rows_of(runs, group)
+        for side in [side for side in OUR_SIDES if any(side in row["results"] for row in rows)]:
+            standing = against_peers(rows, side)
+            results = [row["results"].get(side, row["results"]["ours"]) for row in rows]
+            lines.append(
+                [
+                    f"[{group}](#{group})" if side == "ours" else "↳ without matrices",
+                    str(len(rows)),
+                    str(standing["compared"]),
+                    times(standing["geometric_mean"]),
+                    str(len(slower_rows(rows, side))),
+                    str(len(standing["without_our_time"]) or ""),
+                    tally(result.get("must", {}) for result in results),
+                    tally(result.get("aim", {}) for result in results if side == "ours"),
+                ]
+            )
+    if overheads := entries_of(runs, "runtime"):
+        lines.append(["[runtime](#runtime)", str(len(overheads)), "", "", "", "", tally(overheads), ""])
+    header = ["group", "cases", "run by a peer", "mean lead", "losses", "failed", "musts met", "aims met"]
+    return table(header, lines)
+
+
+def goal_cell(verdict):
+    if verdict is None:
+        return ""
+    goal = verdict["goal"].replace("x ", "× ")
+    if verdict["met"] is None:
+        return f"{goal}: not judged"
+    reached = verdict["reached"].split()[0].replace("x", "×")
+    return f"{goal}: met, {reached}" if verdict["met"] else f"{goal}: **missed, {reached}**"
+
+
+def row_lines(row, names_card):
+    results, least_ms = row["results"], ceiling_ms(row)
+    for side in [side for side in OUR_SIDES if side in results]:
+        ours, is_first = results[side], side == "ours"
+        if not is_first and all(ours.get(key) == results["ours"].get(key) for key in ("status", "ms", "must")):
+            continue
+        yield [
+            row["name"] if is_first else "↳ without matrices",
+            row.get("source", "") if is_first else "",
+            time_cell(ours),
+            *(time_cell(results.get(peer)) if is_first else "" for peer in ("ort", "jax")),
+            times(lead(results, side)),
+            f"{least_ms / ours['ms']:.0%}" if least_ms and gpu_ms(ours) else "",
+            goal_cell(ours.get("must")),
+            goal_cell(ours.get("aim")),
+            row["run"]["card"] if names_card else "",
+        ]
+
+
+def wide_goals(rows):
+    def verdicts(standing):
+        mean, losses = standing["geometric_mean"], ", ".join(loss["name"] for loss in standing["losses"])
+        mean_cell = f"met, {number(mean)}×" if mean >= LEAST_MEAN_LEAD else f"**missed, {number(mean)}×**"
+        return mean_cell, f"**missed: {losses}**" if losses else "met"
+
+    musts = [f"a mean lead of {LEAST_MEAN_LEAD}×", f"no loss where a peer takes over {LOSS_FLOOR_MS * 1000:.0f} µs"]
+    columns = [verdicts(against_peers(rows, side)) for side in OUR_SIDES]
+    return table(["must", "ours", "without matrices"], list(zip(musts, *columns, strict=True)))
+
+
+def group_section(runs, group):
+    rows = rows_of(runs, group)
+    measured_on = {row["run"]["card"] for row in rows}
+    header = ["case", "from", "ours, µs", "ORT, µs", "jax-js, µs", "lead", "of ceiling", "must", "aim", "card"]
+    yield f"## {group.title()}"
+    yield paragraph(f"{GROUPS[group]} On {cards(row['run'] for row in rows)}.")
+    if group == "wide":
+        yield wide_goals(rows)
+    yield table(header, [line for row in rows for line in row_lines(row, len(measured_on) > 1)])
+
+
+def runtime_section(overheads):
+    def goal(overhead):
+        return f"{overhead['goal']}: {'met' if overhead['met'] else '**missed**'}" if "goal" in overhead else ""
+
+    yield "## Runtime"
+    yield f"What wgkernels costs besides its kernels' time. On {cards(overhead['run'] for overhead in overheads)}."
+    lines = [[each["name"], f"{number(each['value'])} {each['unit']}", goal(each), each["note"]] for each in overheads]
+    yield table(["what", "measured", "must", "detail"], lines)
+
+
+def runs_section(runs):
+    def line(run):
+        groups = dict.fromkeys([*(row["group"] for row in run["rows"]), *["runtime"] * bool(run["runtime"])])
+        versions = [run["chromium"], *(run["peers"].get(peer, "") for peer in ("ort", "jax"))]
+        ceilings = [number(run["ceilings"][name]) if name in run["ceilings"] else "" for name in CEILING_NAMES]
+        return [run["card"], ", ".join(groups), str(run["samples"]), *versions, *ceilings]
+
+    units = [f"{title}, {CEILING_UNITS[name]}" for name, title in CEILING_NAMES.items()]
+    yield "## Cards and ceilings"
+    yield "Each line is one run. Every ratio on this page is between figures of the same run."
+    yield table(["card", "groups", "samples", "Chromium", "ORT", "jax-js", *units], list(map(line, runs)))
+
+
+def page(runs):
+    """All but the method."""
+    parts = [
+        "<!-- `python -m tests.bench.page` writes this page, down to its section on method. -->",
+        "# See how fast it is",
+        headline(runs),
+        f"![{CEILING_CHART_TEXT}]({CEILING_CHART})",
+        f"![{LEAD_CHART_TEXT}]({LEAD_CHART})",
+        paragraph(
+            "The *lead* is the faster peer's time over ours, and its mean is geometric. A *must* is a floor that the "
+            "project holds itself to, and an *aim* what it works towards. Losses and missed goals are in bold. See the "
+            "[method](#method), or measure your own GPU with `npm run bench -- targets wide catalogue models runtime`."
+        ),
+        summary(runs),
+    ]
+    for group in GROUPS:
+        parts += group_section(runs, group) if rows_of(runs, group) else []
+    if overheads := entries_of(runs, "runtime"):
+        parts += runtime_section(overheads)
+    return "\n\n".join([*parts, *runs_section(runs)]) + "\n"

@@ -1,0 +1,61 @@
+"""The performance page says what the benchmark measured."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.bench.page import charts, markdown
+from tests.bench.page.files import KEPT, README, generated_files
+from tests.bench.page.runs import dump_runs, merge, read_runs
+
+MISSED = {"goal": "8x ORT", "reached": "0.5x ORT", "met": False}
+
+
+def row(name, ours, ort, group="wide", **more):
+    results = {"ours": {"status": "ok", "ms": ours, **more}, "ort": {"status": "ok", "ms": ort}}
+    return {"group": group, "name": name, "op": "a.B", "dtype": "f32", "bytes": 10**9, "results": results}
+
+
+def record(*rows, copy=1000, software=False):
+    adapter = {"software": software, "browser": "HeadlessChrome/156.0"}
+    facts = {"small": False, "adapter": adapter, "peers": {"ort": "1"}, "samples": 5, "runtime": []}
+    return facts | {"ceilings": {"rates": {"copy": copy}}, "rows": rows}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, card=None):
+        (tmp_path / "figures.json").write_text(text if isinstance(text, str) else json.dumps(text), "utf-8")
+        return read_runs(tmp_path / "figures.json", card)
+
+    return read
+
+
+def test_the_page_is_in_step_with_its_figures():
+    runs = merge(read_runs(KEPT, None))
+    stale = [path.name for path, text in generated_files(runs).items() if path.read_text("utf-8") != text]
+    assert not stale, "Run `python -m tests.bench.page`."
+    assert markdown.headline(runs) in README.read_text("utf-8")
+
+
+def test_later_rows_replace_earlier_ones_in_place_and_keep_their_own_card(read):
+    earlier = read(record(row("a", 9, 9), row("b", 2, 16)), "Old")
+    runs = merge([*earlier, *read(record(row("a", 4, 2, must=MISSED), copy=500), "New")])
+    page = markdown.page(runs)
+    loss = "| a | 4000 | 2000 | **0.5×** | 50% | 8× ORT: **missed, 0.5×** | New |"
+    assert f"{loss}\n| b | 2000 | 16000 | 8× | 50% |  | Old |" in page
+    assert "**2× as fast**" in page and "slower on 1 of them" in " ".join(page.split())
+    assert markdown.page(merge(read(dump_runs(runs)))) == page
+
+
+def test_a_bar_is_the_ceilings_time_over_its_own(read):
+    chart = charts.against_the_ceiling(merge(read(record(row("a < b", 2, 8, "targets")), "R&D")))
+    widths = {element.get("class"): element.get("width") for element in ElementTree.fromstring(chart)}
+    assert float(widths["ours"]) == 4 * float(widths["ort"]) == 520 / 2
+
+
+@pytest.mark.parametrize("software, card, message", [(True, "A", "mean nothing"), (False, None, "--card")])
+def test_figures_that_would_mislead_are_refused(read, software, card, message):
+    with pytest.raises(ValueError, match=message):
+        read(record(software=software), card)
