@@ -81,7 +81,7 @@ def test_an_integer_mean_is_truncated(gpu, dtype, size):
 
 
 @ONE_DEVICE
-@pytest.mark.parametrize("name", ["ReduceMax", "ReduceMin", "ReduceLogSumExp", "ReduceL2"])
+@pytest.mark.parametrize("name", ["ReduceMax", "ReduceMin", "ReduceLogSum", "ReduceLogSumExp", "ReduceL2"])
 def test_nans_infinities_and_extreme_sizes(gpu, name):
     rows = [[1, NAN, 3], [-INF, -INF, -INF], [INF, 1, -INF], [3e30, -4e30, 0], [3e-30, 4e-30, 0], [0, 0, 0]]
     check(gpu, name, np.float32(rows), [1], rtol=1e-5, atol=0)

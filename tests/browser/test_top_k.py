@@ -43,5 +43,5 @@ def test_int64_uses_all_its_bits(gpu):
 
 
 def test_more_than_a_line_holds_is_refused(gpu):
-    with pytest.raises(CallError, match=r"attrs\.K <= lineLength"):
-        gpu.run("ai.onnx.TopK", {"X": normal(2, 3)}, attrs={"K": 4})
+    with pytest.raises(CallError, match="k <= lineLength"):
+        gpu.run("ai.onnx.TopK", {"X": normal(2, 3)}, attrs={"K": [4]})
