@@ -24,6 +24,7 @@ class Operator(Case):
     attributes: dict = field(default_factory=dict, hash=False)
     host_inputs: dict = field(default_factory=dict, hash=False)  # Integers that are ONNX's last inputs, such as axes.
     skipped: tuple[int, ...] = ()  # The positions of optional inputs that are left out before a later one.
+    unchecked_outputs: tuple[str, ...] = ()  # Later outputs that the operator always gives.
     # So many leading inputs share the output's first axis, whose entries do not mix. Only sampled ones are computed.
     batched: int = 0
     opset: int = 23
