@@ -38,7 +38,8 @@ def node_cases(op_type):
     for path in sorted(Path(registry.__file__).parent.glob("[!_]*.py")):
         source = path.read_text(encoding="utf-8")
         if f'"{op_type}"' in source or f'"{_EXPANDED_FROM.get(op_type, op_type)}"' in source:
-            importlib.import_module(f"{registry.__name__}.{path.stem}")
+            with np.errstate(all="ignore"):
+                importlib.import_module(f"{registry.__name__}.{path.stem}")
 
     cases = [_convert(case) for case in registry._NodeTestCases if sole_operator(case.model) == op_type]
     if not cases:

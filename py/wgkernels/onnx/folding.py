@@ -32,7 +32,9 @@ def fold(node: Node, inputs: Values) -> Values:
     if node.op_id in MEASURES:
         return [MEASURES[node.op_id](*inputs, **node.attrs)]
     attrs = {"num_outputs": len(node.outputs)} | node.attrs if node.op_id == "ai.onnx.Split" else node.attrs
-    with np.errstate(divide="raise", invalid="raise"):
+    # Floats may become infinite or NaN, but integers cannot hold that.
+    stays_float = inputs[0].dtype.kind == "f" and "Cast" not in node.op_id
+    with np.errstate(all="ignore" if stays_float else "raise", over="ignore", under="ignore"):
         result = ARITHMETIC[node.op_id](*inputs, **attrs)
     results = [np.asarray(part) for part in (result if isinstance(result, list) else [result])]
     for array in results:

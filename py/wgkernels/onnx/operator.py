@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 from wgkernels.browser.device import Device
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.onnx.graph import Values
@@ -32,13 +30,7 @@ class Operator:
 
     def __call__(self, inputs: Values, attrs: dict[str, Any], wanted: Sequence[object] = (True,)) -> Values:
         """Gives the outputs at the positions where `wanted` is true, and None at the others."""
-        named, attrs = {}, dict(attrs)
-        for name, value in zip(self.package.inputs, inputs, strict=False):
-            if isinstance(value, np.ndarray):
-                is_scalar = value.size == 1 and isinstance(self.package.attributes[name].default, int | float)
-                attrs[name] = value.item() if is_scalar else value
-            elif value is not None:
-                named[name] = value
         names = [name if is_wanted else "" for name, is_wanted in zip(self.package.outputs, wanted, strict=False)]
+        named = dict(zip(self.package.inputs, inputs, strict=False))
         results = self._kernel.run(named, attrs=attrs, outputs=list(filter(None, names)))
         return [results.get(name) for name in names]

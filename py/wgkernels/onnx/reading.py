@@ -31,7 +31,7 @@ def read_graph(content: bytes) -> Graph:
     for tensor in model.graph.initializer:
         _add_constant(graph, tensor.name, tensor)
     for sparse in model.graph.sparse_initializer:
-        graph.dtypes[sparse.values.name] = "a sparse tensor"
+        graph.dtypes[sparse.values.name] = "sparse tensor"
     # Older models list their weights among the inputs too.
     graph.inputs = [_read_arg(graph, value) for value in model.graph.input if value.name not in graph.dtypes]
     for node in model.graph.node:
@@ -54,7 +54,7 @@ def read_graph(content: bytes) -> Graph:
 def _read_arg(graph: Graph, value: Message) -> NodeArg:
     tensor = value.type.tensor_type
     is_other = value.HasField("type") and not value.type.HasField("tensor_type")
-    dtype = "a sequence, a map or an optional" if is_other else dtype_of(tensor.elem_type)
+    dtype = "sequence, map or optional" if is_other else dtype_of(tensor.elem_type)
     graph.dtypes.setdefault(value.name, dtype)
     shape = [_read_dimension(dim) for dim in tensor.shape.dim] if tensor.HasField("shape") else None
     return NodeArg(value.name, f"tensor({_ONNX_NAMES.get(dtype, dtype)})", shape)
@@ -83,7 +83,7 @@ def _add_constant_node(graph: Graph, name: str, attribute: Message) -> None:
         graph.dtypes[name] = _CONSTANT_DTYPES[attribute.name]
         graph.constants[name] = np.array(value, graph.dtypes[name])
     else:
-        graph.dtypes[name] = f"a {attribute.name}"
+        graph.dtypes[name] = attribute.name
 
 
 def _read_node(node: Message) -> Node:

@@ -1,0 +1,25 @@
+"""A fused graph gives what ONNX's reference gives for the nodes as they were written."""
+
+import numpy as np
+import pytest
+
+import wgkernels as wk
+from tests.onnx_fusion_cases import FUSED, RUN_IN_PARTS
+from tests.onnx_graphs import evaluate
+
+CASES = FUSED | RUN_IN_PARTS
+
+
+async def run_and_list_calls(device, model, feeds):
+    session = await wk.InferenceSession.create(model, device=device)
+    return await session.run(None, feeds), [node.op_id.rpartition(".")[2] for node in await session.profile(feeds)]
+
+
+@pytest.mark.parametrize("gpu", ["full"], indirect=True)
+@pytest.mark.parametrize("name", CASES)
+def test_a_fusion_keeps_the_result(gpu, name):
+    model, feeds = CASES[name].build()
+    outputs, calls = gpu.call(run_and_list_calls, model.SerializeToString(), feeds)
+    assert calls == CASES[name].calls.split()
+    for got, want in zip(outputs, evaluate(model, feeds), strict=True):
+        np.testing.assert_allclose(got, want, rtol=1e-5, atol=2e-6 * np.abs(want).max(), strict=True)

@@ -1,0 +1,237 @@
+"""What a session does on the GPU from run to run, and what it says of wrong calls."""
+
+import gc
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import wgkernels as wk
+from tests.arrays import f64, normal
+from tests.browser.probes import watched_device
+from tests.onnx_graphs import make_model
+
+full_device = pytest.mark.parametrize("device", ["full"], indirect=True)
+
+WIDTH = 8
+WEIGHT = np.arange(WIDTH, dtype=np.float32)
+
+
+@pytest.fixture
+def model():
+    """y = -(x + WEIGHT), flattened by way of its shape, and total = x + WEIGHT."""
+    nodes = "total = Add(x, w)  negated = Neg(total)  s = Shape(negated)  n = ReduceProd(s)  y = Reshape(negated, n)"
+    outputs = f"float[?] y, float[rows, {WIDTH}] total"
+    return make_model(nodes, f"float[rows, {WIDTH}] x", outputs, weights={"w": WEIGHT}).SerializeToString()
+
+
+@pytest.fixture
+def graph(request):
+    """The model that a test's `graph` parameter describes, with `make_model`'s arguments."""
+    nodes, inputs, outputs, weights = request.param
+    return make_model(nodes, inputs, outputs, weights=weights()).SerializeToString()
+
+
+def with_graph(nodes, inputs, outputs="y", weights=dict):
+    return pytest.mark.parametrize("graph", [(nodes, inputs, outputs, weights)], indirect=True, ids=[""])
+
+
+async def check(session, rows):
+    x = normal(rows, WIDTH)
+    y, total = await session.run(None, {"x": x})
+    np.testing.assert_array_equal(total, x + WEIGHT, strict=True)
+    np.testing.assert_array_equal(y, -total.ravel(), strict=True)
+
+
+@full_device
+async def test_inputs_and_outputs_are_described_as_in_onnxruntime(device, model):
+    session = await wk.InferenceSession.create(model, device=device)
+    [x], [y, _] = session.get_inputs(), session.get_outputs()
+    assert (x.name, x.type, x.shape, y.name, y.shape) == ("x", "tensor(float)", ["rows", WIDTH], "y", [None])
+
+
+async def test_each_run_is_right_as_shapes_come_and_go(device, model):
+    session = await wk.InferenceSession.create(model, device=device)
+    for rows in (2, 2, 3, 2, 0, 3, 0, 0, 3):
+        await check(session, rows)
+
+
+async def test_only_the_outputs_asked_for_are_computed(model):
+    async with watched_device() as (device, seen):
+        session, x = await wk.InferenceSession.create(model, device=device), normal(2, WIDTH)
+        [total] = await session.run(["total"], {"x": x})
+        assert seen.dispatches == 1
+        y, again, _ = await session.run(["y", "total", "y"], {"x": x})
+        np.testing.assert_array_equal([total, again, -y.reshape(2, -1)], [x + WEIGHT] * 3)
+
+
+async def test_a_shape_that_was_seen_replays_in_one_submit_with_no_node_run_in_python(model, monkeypatch):
+    from wgkernels.onnx.execution import Execution
+
+    async with watched_device() as (device, seen):
+        session = await wk.InferenceSession.create(model, device=device)
+        for _ in range(3):
+            await check(session, 2)
+        monkeypatch.delattr(Execution, "run")
+        submits, buffers = seen.submits, seen.buffers
+        await check(session, 2)
+        assert (seen.submits, seen.buffers) == (submits + 1, buffers)
+
+
+@full_device
+async def test_only_so_many_captures_are_kept(device, model):
+    from wgkernels.onnx.session import MAX_CAPTURES
+
+    session, kept = await wk.InferenceSession.create(model, device=device), []
+    for rows in range(1000, 1002 + MAX_CAPTURES):
+        await check(session, rows)
+        await check(session, rows)
+        kept.append(len(session._replays.values()))
+    assert kept == [*range(1, MAX_CAPTURES + 1), MAX_CAPTURES, MAX_CAPTURES]
+    await check(session, 1000)
+
+
+@full_device
+@with_graph("bigger = Add(shape, step)  y = Reshape(x, bigger)", "float[12] x, int64[2] shape, int64[2] step")
+async def test_a_fed_value_that_decides_a_shape_is_part_of_what_is_replayed(device, graph):
+    session, x = await wk.InferenceSession.create(graph, device=device), normal(12)
+    for shape in [(2, 6), (2, 6), (3, 4), (2, 6), (3, 4), (3, 4)]:
+        [y] = await session.run(None, {"x": x, "shape": device.tensor(np.int64(shape) - 1), "step": [1, 1]})
+        np.testing.assert_array_equal(y, x.reshape(shape), strict=True)
+
+
+@with_graph(
+    "a = Flatten(x)  b = Unsqueeze(a, axes)  c = Identity(b)  d = Dropout(c)  y = Squeeze(d, axes)",
+    "float[2, 3, 4] x",
+    weights=lambda: {"axes": np.int64([0])},
+)
+async def test_reshapes_copy_nothing(graph):
+    async with watched_device() as (device, seen):
+        session, x = await wk.InferenceSession.create(graph, device=device), normal(2, 3, 4)
+        np.testing.assert_array_equal((await session.run(None, {"x": x}))[0], x.reshape(2, 12), strict=True)
+        assert seen.dispatches == 0
+
+
+@with_graph(" ".join(f"v{step + 1} = Neg(v{step})" for step in range(40)), "float[N] v0", "v40")
+async def test_buffers_are_reused_once_their_values_are_dead(graph):
+    async with watched_device() as (device, _):
+        session, x = await wk.InferenceSession.create(graph, device=device), normal(1 << 14)
+        for _ in range(4):
+            np.testing.assert_array_equal((await session.run(None, {"v0": x}))[0], x)
+        # The upload, the capture's input and two values, the result and its readback; and small change.
+        assert sum(device.memory) < 7 * x.nbytes
+
+
+@with_graph("y = Gather(table, ids)", "int64[N] ids", weights=lambda: {"table": np.ones((1 << 10, 1 << 10), "f4")})
+async def test_weights_go_up_once_leave_the_heap_and_go_with_the_session(graph):
+    async with watched_device() as (device, _):
+        await wk.InferenceSession.create(graph, device=device)  # Loads the code and the kernel.
+        gc.disable()
+        tracemalloc.start()
+        try:
+            session = await wk.InferenceSession.create(graph, device=device)
+            held, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+            gc.enable()
+        assert held < len(graph) / 16
+        for rows in (1, 1, 2):
+            assert (await session.run(None, {"ids": [0] * rows}))[0].sum() == rows << 10
+        assert 1 <= device.memory.in_use / (4 << 20) < 1.1
+        session.close()
+        assert device.memory.in_use < 1 << 16
+        with pytest.raises(wk.CallError, match="it is closed"):
+            await session.run(None, {"ids": [0]})
+
+
+@with_graph(
+    "turned = Transpose(w)  y = MatMulInteger(x, turned)",
+    "uint8[N, 256] x",
+    weights=lambda: {"w": np.ones((256, 256), np.int8)},
+)
+async def test_work_on_weights_alone_is_done_once(graph):
+    async with watched_device() as (device, seen):
+        session, dispatches = await wk.InferenceSession.create(graph, device=device), []
+        await device.synchronize()
+        assert seen.dispatches == 1, "the transposition was not done on opening"
+        for rows in (512, 513):
+            before = seen.dispatches
+            [y] = await session.run(None, {"x": np.ones((rows, 256), np.uint8)})
+            dispatches.append(seen.dispatches - before)
+            assert (y == 256).all()
+        assert dispatches[1] < dispatches[0], "the weights were repacked again"
+
+
+@full_device
+async def test_a_profile_times_each_node_that_calls_a_kernel(device, model):
+    session = await wk.InferenceSession.create(model, device=device)
+    times = await session.profile({"x": normal(1 << 12, WIDTH)})
+    assert [(node.name, node.op_id) for node in times] == [("total", "ai.onnx.Add"), ("negated", "ai.onnx.Neg")]
+    assert all(0 < node.seconds < 60 for node in times)
+
+
+@full_device
+@with_graph("y = Add(x, w)  same = Identity(x)", "float[8] x", "y, same, w", lambda: {"w": WEIGHT})
+async def test_results_may_stay_on_the_gpu_and_are_the_callers_own(device, graph):
+    session, x = await wk.InferenceSession.create(graph, device=device), device.zeros(WIDTH)
+    kept = []
+    for _ in range(4):
+        y, same, weight = await session.run(None, {"x": x}, on_device=True)
+        for tensor in (same, weight):
+            tensor.write(normal(WIDTH))
+        kept.append(x)
+        x = y
+    np.testing.assert_array_equal([await tensor.numpy() for tensor in kept], np.outer(range(4), WEIGHT))
+
+
+@full_device
+async def test_runs_may_overlap(device, model):
+    import asyncio
+
+    session = await wk.InferenceSession.create(model, device=device)
+    await asyncio.gather(*(check(session, rows) for rows in (2, 2, 2, 3, 2, 3)))
+
+
+@full_device
+@with_graph("y = Add(a, b)", "int64[N] a, int64[N] b")
+async def test_a_feed_may_be_a_list_or_any_array_of_pyodides_integers(device, graph):
+    session = await wk.InferenceSession.create(graph, device=device)
+    for a in ([1, 2], np.array([1, 2]), np.array([2, 0, 1], ">i8")[::-2]):
+        [y] = await session.run(None, {"a": a, "b": [1 << 40, 0]})
+        np.testing.assert_array_equal(y, np.int64([(1 << 40) + 1, 2]), strict=True)
+
+
+@full_device
+@pytest.mark.parametrize(
+    "names, feeds, message",
+    [
+        (None, {}, "The feeds lack 'x'"),
+        (None, {"X": 1}, "no input 'X'"),
+        (None, [1], "The feeds are a dict with the keys 'x'"),
+        (None, {"x": f64([WEIGHT])}, r"must be float32, but is float64. Convert it with .astype\(np.float32\)"),
+        (None, {"x": WEIGHT}, r"must have the shape \['rows', 8\], but has \[8\]"),
+        (None, {"x": [[1, 2]]}, r"must have the shape \['rows', 8\], but has \[1, 2\]"),
+        (None, {"x": "text"}, "must be a Tensor, an array"),
+        (["totl"], {"x": [WEIGHT]}, "no output 'totl'.*total"),
+        ("y", {"x": [WEIGHT]}, "a list of output names, or None"),
+    ],
+)
+async def test_a_wrong_call_names_its_cause_and_harms_nothing(device, model, names, feeds, message):
+    session = await wk.InferenceSession.create(model, device=device)
+    with pytest.raises(wk.CallError, match=message):
+        await session.run(names, feeds)
+    await check(session, 1)
+
+
+@full_device
+@with_graph("y = Add(a, b)", "float[N] a, float[M] b")
+async def test_shapes_that_do_not_fit_name_the_node(device, graph):
+    session = await wk.InferenceSession.create(graph, device=device)
+    for _ in range(2):
+        with pytest.raises(wk.CallError, match=r"the Add node 'y' on float32\[2\], float32\[3\]"):
+            await session.run(None, {"a": normal(2), "b": normal(3)})
+
+
+async def test_onnxruntimes_way_to_open_a_model_says_what_to_write():
+    with pytest.raises(wk.CallError, match=r"await InferenceSession\.create"):
+        wk.InferenceSession("model.onnx")

@@ -1,0 +1,33 @@
+"""Small ONNX models, written in ONNX's text form."""
+
+import numpy as np
+
+
+def make_model(nodes, inputs, outputs="y", *, weights=None, opset=21):
+    """`inputs` and `outputs` are as in a signature, such as "float[N, 3] x, int64 n". `weights` are arrays by name."""
+    # Pyodide imports the test modules too, and has no onnx.
+    import onnx
+
+    header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]>'
+    model = onnx.parser.parse_model(f"{header} model ({inputs}) => ({outputs}) {{ {nodes} }}")
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.asarray(array), name) for name, array in (weights or {}).items()
+    )
+    return model
+
+
+def signature(arrays):
+    """The inputs that take these arrays."""
+    types = {"float32": "float", "float64": "double"}
+    return ", ".join(
+        f"{types.get(array.dtype.name, array.dtype.name)}{list(array.shape) or ''} {name}"
+        for name, array in arrays.items()
+    )
+
+
+def evaluate(model, feeds):
+    """By ONNX's reference implementation."""
+    from onnx.reference import ReferenceEvaluator
+
+    with np.errstate(all="ignore"):
+        return ReferenceEvaluator(model).run(None, feeds)

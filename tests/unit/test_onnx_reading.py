@@ -1,0 +1,138 @@
+"""Reading a model, and saying what is wrong with one."""
+
+import random
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from tests.onnx_fusion_cases import FUSED
+from tests.onnx_graphs import make_model
+from wgkernels import ModelError
+from wgkernels.onnx.fusions import fuse
+from wgkernels.onnx.reading import read_graph
+from wgkernels.onnx.rules import apply_rules
+from wgkernels.onnx.schema import MESSAGES, parse_model
+from wgkernels.onnx.support import require_support
+from wgkernels.onnx.tensors import HOST_DTYPES
+from wgkernels.plan import DeviceInfo
+
+
+def prepared(model):
+    graph = read_graph(model if isinstance(model, bytes) else model.SerializeToString())
+    apply_rules(graph)
+    require_support(graph, DeviceInfo())
+    fuse(graph)
+    return graph
+
+
+def test_the_schema_is_a_part_of_onnxs():
+    def compare(ours, theirs):
+        for field in ours.fields:
+            original = theirs.fields_by_name[field.name]
+            kind = original.TYPE_INT32 if original.enum_type else original.type
+            assert (field.number, field.type, field.is_repeated) == (original.number, kind, original.is_repeated)
+            if field.message_type:
+                yield from compare(field.message_type, original.message_type)
+        yield ours.name
+
+    assert set(compare(parse_model(b"").DESCRIPTOR, onnx.ModelProto.DESCRIPTOR)) == MESSAGES.keys()
+
+
+@pytest.mark.parametrize("raw", [True, False])
+@pytest.mark.parametrize("dtype", HOST_DTYPES)
+def test_a_weight_is_read_however_it_is_stored(dtype, raw):
+    array = np.array([[0, 1, -2], [100, -128, 7]]).astype(dtype)
+    model = make_model("y = Identity(w)", "")
+    code = helper.np_dtype_to_tensor_dtype(array.dtype)
+    model.graph.initializer.append(helper.make_tensor("w", code, array.shape, array.tobytes() if raw else array, raw))
+    np.testing.assert_array_equal(read_graph(model.SerializeToString()).constants["w"], array, strict=True)
+
+
+def test_nodes_are_put_in_order_and_the_unused_are_dropped():
+    graph = prepared(make_model("y = Neg(a)  unused = NonZero(x)  a = Abs(x)", "float[2] x"))
+    assert [node.op_id for node in graph.nodes] == ["ai.onnx.Abs", "ai.onnx.Neg"]
+
+
+def test_a_weight_that_is_listed_as_an_input_is_not_one():
+    graph = prepared(make_model("y = Add(x, w)", "float[2] x, float[2] w", weights={"w": np.ones(2, np.float32)}))
+    assert [arg.name for arg in graph.inputs] == ["x"]
+
+
+def test_all_that_cannot_run_is_listed_at_once():
+    nodes = """
+        a = NonZero(x)  b = NonZero(x)  c = com.microsoft.Nothing(x)  d = Neg(wide)  e = Neg(half)  f = Sqrt(flags)
+        g = Relu<slope = 2>(x)  h = Gelu<approximate = "rough">(x)  largest = ArgMax(x)  i = Reshape(x, largest)
+    """
+    inputs = "float[2] x, double[2] wide, float16[2] half, bool[2] flags, seq(float[2]) list"
+    with pytest.raises(ModelError) as error:
+        prepared(make_model(nodes, inputs, "a, b, c, d, e, f, g, h, i", opset=9))
+    assert str(error.value).splitlines() == [
+        "This model cannot run, for it needs:",
+        "  opset 9 (11 to 29 run: use onnx.version_converter)",
+        "  the operator ai.onnx.NonZero (at 'a', and 1 more)",
+        "  the operator com.microsoft.Nothing (at 'c')",
+        "  the dtype float64 (at 'd')",
+        "  the dtype float16, but this device lacks shader-f16 (at 'e', and 1 more)",
+        "  ai.onnx.Sqrt with bool as its input X (at 'f')",
+        "  ai.onnx.Relu with the attribute slope (at 'g')",
+        "  ai.onnx.Gelu with approximate = 'rough' (at 'h')",
+        "  a shape that depends on what ai.onnx.ArgMax computes (at 'largest')",
+        "  the dtype sequence, map or optional (in 'list')",
+    ]
+
+
+def test_an_opset_from_the_future_is_refused():
+    with pytest.raises(ModelError, match="opset 30"):
+        prepared(make_model("y = Neg(x)", "float[2] x", opset=30))
+
+
+def with_weight(**fields):
+    model = make_model("y = Identity(w)", "")
+    model.graph.initializer.append(TensorProto(name="w", data_type=TensorProto.FLOAT, **fields))
+    return model
+
+
+@pytest.mark.parametrize(
+    "model, message",
+    [
+        (b"", "its 0 bytes hold no whole graph"),
+        (b"<!doctype html><title>Not found</title>", "not an ONNX model.*<!doctype html>"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "not an ONNX model.*git-lfs"),
+        (make_model("y = Neg(missing)", "float[2] x"), "nothing gives the value 'missing'"),
+        (make_model("a = Neg(x)", "float[2] x"), "nothing gives the value 'y'"),
+        (make_model("y = Neg(x)  y = Abs(x)", "float[2] x"), "gives 'y', which exists already"),
+        (make_model("y = Add(x, a)  a = Neg(y)", "float[2] x"), "waits on a cycle"),
+        (with_weight(dims=[3], raw_data=bytes(8)), r"'w' is float32\[3\], but has 8 bytes"),
+        (with_weight(dims=[1 << 40], float_data=[1]), "but has 4 bytes"),
+        (with_weight(dims=[-1], raw_data=bytes(8)), r"has the shape \[-1\]"),
+        (with_weight(dims=[1], data_location=TensorProto.EXTERNAL), "the external data of 'w' is described as"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_damaged_model_is_refused_with_the_cause(model, message):
+    with pytest.raises(ModelError, match=message):
+        prepared(model)
+
+
+def test_a_model_that_is_cut_short_anywhere_is_refused():
+    content = make_model("y = Add(x, w)", "float[2] x", weights={"w": np.ones(2, np.float32)})
+    del content.opset_import[1:]
+    content = content.SerializeToString()
+    for length in range(len(content)):
+        with pytest.raises(ModelError):
+            prepared(content[:length])
+
+
+@pytest.mark.parametrize("name", FUSED)
+def test_a_changed_byte_raises_nothing_but_a_model_error(name):
+    content, rng, refused = FUSED[name].build()[0].SerializeToString(), random.Random(name), 0
+    for _ in range(60):
+        changed = bytearray(content)
+        changed[rng.randrange(len(changed))] ^= 1 << rng.randrange(8)
+        try:
+            prepared(bytes(changed))
+        except ModelError:
+            refused += 1
+    assert refused
