@@ -8,7 +8,7 @@ import wgkernels as wk
 
 device = await wk.get_device()
 random = np.random.default_rng(0)
-size = 256 if device.info.is_fallback else 1024  # A software adapter is a thousand times slower.
+size = 128 if device.info.is_fallback else 1024  # A software adapter is a thousand times slower.
 half = np.float16 if "shader-f16" in device.info.features else np.float32
 
 
@@ -36,8 +36,6 @@ async def show(op, arrays, want, tolerance, **attrs):
     if not error <= tolerance:
         raise SystemExit(f"{op} is wrong: its error should be at most {tolerance}.")
 
-
-print(f"adapter: {device.info}")
 
 a, b, bias = normal(size, size, dtype=half), normal(size, size, dtype=half), normal(size, dtype=half)
 product = np.maximum(a.astype(np.float64) @ b.astype(np.float64) + bias, 0)

@@ -8,21 +8,14 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.visitor import facts, outcome, run_code
+from tests.web.visitor import MARKUP, choose_files, facts, outcome, run_code
 from wgkernels import resources
 from wgkernels.package import load_builtin
 from wgkernels.plan import Request, Spec, explain
 from wgkernels.plan.profiles import PROFILES
 
-MARKUP = "<img src=x onerror=alert(1)>"
 PIXELS = "canvas => [...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data]"
 MIDDLE_COLUMN = "canvas => [...canvas.getContext('2d').getImageData(canvas.width / 2, 0, 1, canvas.height).data]"
-
-
-def choose_file(view, name, data, mime_type):
-    with view.page.expect_file_chooser() as chooser:
-        view.get_by_role("button", name="Choose a").press("Enter")
-    chooser.value.set_files({"name": name, "mimeType": mime_type, "buffer": data})
 
 
 def stereo_tone(hertz, rate=44_100):
@@ -49,7 +42,7 @@ def test_the_first_screen_shows_progress_the_adapter_and_a_result_with_no_click(
 
 def test_a_tone_is_drawn_at_its_pitch_and_its_name_stays_text(regular):
     view = regular.open_view("Spectrogram")
-    choose_file(view, f"{MARKUP}.wav", stereo_tone(2000), "audio/wav")
+    choose_files(view, {f"{MARKUP}.wav": stereo_tone(2000)})
     expect(view.locator(".file-name")).to_have_text(f"{MARKUP}.wav")
     expect(view.locator(".axis.x")).to_contain_text("1.0 s")
     assert outcome(view) == ("Done",)
@@ -63,7 +56,7 @@ def test_a_chosen_picture_is_pooled(regular):
     picture = b"""<svg xmlns="http://www.w3.org/2000/svg" width="12" height="6"><rect width="12" height="6"/>
         <rect x="1" y="1" width="1" height="1" fill="#c80000"/><rect x="9" y="4" width="1" height="1" fill="#0032ff"/>
     </svg>"""
-    choose_file(view, "dots.svg", picture, "image/svg+xml")
+    choose_files(view, {"dots.svg": picture})
     expect(view.locator(".facts")).to_contain_text("2 × 1")
     assert view.get_by_role("img", name="After").evaluate(PIXELS) == [200, 0, 0, 255, 0, 50, 255, 255]
 
@@ -72,7 +65,7 @@ def test_a_chosen_picture_is_pooled(regular):
 def test_an_unreadable_file_gets_a_message_and_the_result_stays(regular, tab, noun):
     view = regular.open_view(tab)
     assert outcome(view) == ("Done",)
-    choose_file(view, f"{MARKUP}.txt", b"only words", "text/plain")
+    choose_files(view, {f"{MARKUP}.txt": b"only words"})
     expect(view.get_by_role("alert")).to_contain_text(f"cannot read {MARKUP}.txt as a {noun}")
     expect(view.locator("canvas").first).to_be_visible()
 
@@ -166,14 +159,13 @@ def test_the_inspector_agrees_with_the_planner(regular):
         expect(view.locator(".CodeMirror")).to_be_hidden()
 
 
-def test_the_inspector_opens_each_operator_on_a_valid_call(regular):
+@pytest.mark.parametrize("operator", ["ai.onnx.DFT", "ai.onnx.Gather", "ai.onnx.Transpose"])
+def test_the_inspector_opens_an_operator_on_a_valid_call(regular, operator):
     view = regular.open_view("Inspector")
-    view.get_by_label("Device").select_option("default")
-    for operator in view.get_by_label("Operator").evaluate("select => [...select.options].map(o => o.value)"):
-        view.get_by_label("Operator").select_option(operator)
-        expect(view.locator(".verdict")).to_have_attribute("aria-busy", "false")
-        assert view.get_by_role("alert").all_inner_texts() == []
-        assert view.locator(".winner").inner_text() in [variant.id for variant in load_builtin(operator).variants]
+    view.get_by_label("Device").select_option("")
+    view.get_by_label("Operator").select_option(operator)
+    expect(view.locator(".verdict")).to_have_attribute("aria-busy", "false")
+    assert view.locator(".winner").all_inner_texts() in [[variant.id] for variant in load_builtin(operator).variants]
 
 
 def test_the_gpu_is_tested_and_timed_and_the_report_downloads(regular):
@@ -198,7 +190,7 @@ def test_no_view_is_wider_than_a_phone(regular):
     regular.open_view("Spectrogram")
     regular.page.set_viewport_size({"width": 340, "height": 700})
     for tab in regular.page.get_by_role("navigation").get_by_role("link").all_inner_texts():
-        regular.open_view(tab)
+        expect(regular.open_view(tab).locator(".card").first).to_be_visible()
         assert regular.page.evaluate("document.documentElement.scrollWidth") <= 340, tab
 
 

@@ -1,10 +1,12 @@
 """A browser tab on the site, which notes console errors and requests that leave the site."""
 
 import re
+from mimetypes import guess_type
 
 from playwright.sync_api import expect
 
 PATIENCE_MS = 90_000
+MARKUP = "<img src=x onerror=alert(1)>"
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -38,7 +40,7 @@ class Visitor:
     def open_view(self, tab):
         """Follows the demo's link of this name, and gives the view."""
         if self.page.url == "about:blank":
-            self.go("")
+            self.go(f"#{tab.lower()}")
         link = self.page.get_by_role("navigation").get_by_role("link", name=tab, exact=True)
         link.press("Enter")
         expect(link).to_have_attribute("aria-current", "page")
@@ -64,6 +66,15 @@ def outcome(view):
 def facts(view):
     assert outcome(view) == ("Done",)
     return dict(zip(view.locator("dt").all_inner_texts(), view.locator("dd").all_inner_texts(), strict=True))
+
+
+def choose_files(view, files):
+    """`files` maps names to bytes."""
+    with view.page.expect_file_chooser() as chooser:
+        view.get_by_role("button", name="Choose a").press("Enter")
+    chooser.value.set_files(
+        [{"name": name, "mimeType": guess_type(name)[0] or "", "buffer": data} for name, data in files.items()]
+    )
 
 
 def run_code(view, code):

@@ -39,6 +39,20 @@ export function select(choices, attributes = {}) {
   );
 }
 
+/** A choice of op ids, grouped by their domains. */
+export function operatorSelect(operators, attributes = {}) {
+  const domains = Map.groupBy(operators, (id) => id.slice(0, id.lastIndexOf(".")));
+  const option = (id) => element("option", { value: id }, shortName(id));
+  const groups = Array.from(domains, ([label, ids]) => element("optgroup", { label }, ids.map(option)));
+  return element("select", attributes, groups);
+}
+
+/** Shows a placeholder in `root` until `promise` has settled. */
+export function whileWaiting(root, promise) {
+  const placeholder = root.appendChild(element("p.placeholder", {}, "Waiting for Python…"));
+  return promise.finally(() => placeholder.remove());
+}
+
 export function errorBox(message) {
   return element("pre.error", { role: "alert" }, message);
 }

@@ -62,6 +62,17 @@ export function facts({ facts }) {
   return element("dl.facts", {}, facts.map(entry));
 }
 
+export function table({ title, headings, rows }) {
+  const row = (tag) => (cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell) => element(tag, {}, cell)),
+    );
+  const parts = [element("thead", {}, row("th")(headings)), element("tbody", {}, rows.map(row("td")))];
+  return figure("table", title, element("div.scroller", { tabindex: 0 }, element("table", {}, parts)));
+}
+
 export function player({ data }) {
   const src = URL.createObjectURL(new Blob([data], { type: "audio/wav" }));
   return element("audio", { src, controls: true, "aria-label": "The sound" });

@@ -5,7 +5,7 @@ import { button, element } from "./dom.js";
 /** `work(signal)` may give the status to end on. `onError` gets what it throws, unless the visitor stopped it. */
 export function job(label, work, onError) {
   const status = element("span.status", { role: "status" });
-  const control = button(label, () => (running ? running.abort() : start()), "primary");
+  const control = button(label, () => (running ? stop() : start()), "primary");
   let running;
   let isStale = false;
 
@@ -21,11 +21,15 @@ export function job(label, work, onError) {
       status.textContent = running.signal.aborted ? "Stopped" : "Failed";
       if (!running.signal.aborted) onError(error);
     }
-    const runAgain = isStale && !running.signal.aborted;
     running = undefined;
     control.textContent = label;
-    if (runAgain) start();
+    if (isStale) start();
   }
 
-  return { control, status, start };
+  function stop() {
+    isStale = false;
+    running?.abort();
+  }
+
+  return { control, status, start, stop };
 }

@@ -1,13 +1,15 @@
-// Shows the view that the address names. A view is { id, tab, title, summary, mount(root, { python, device }) }.
+// Shows the view that the address names.
+// A view is { id, tab, title, summary, needsGpu, mount(root, { python, device }) }.
 
-import { openDevice } from "./device-card.js";
-import { element, errorBox } from "./dom.js";
+import { NEEDS_WEBGPU, openDevice } from "./device-card.js";
+import { element, errorBox, whileWaiting } from "./dom.js";
 import { Python } from "./python.js";
 import benchmark from "./views/benchmark.js";
 import inspector from "./views/inspector.js";
+import model from "./views/model.js";
 import operators from "./views/operators.js";
 
-const VIEWS = [...operators, inspector, benchmark];
+const VIEWS = [...operators, model, inspector, benchmark];
 
 const python = new Python();
 const device = openDevice(document.getElementById("device"), python);
@@ -18,8 +20,16 @@ function mount(view) {
   const heading = element("header", {}, element("h2", {}, view.title), element("p", {}, view.summary));
   const section = element("section.view", { "data-view": view.id, "aria-label": view.title }, heading);
   document.querySelector("main").append(section);
-  view.mount(section, { python, device }).catch((error) => section.append(errorBox(error.message)));
+  fill(section, view).catch((error) => section.append(errorBox(error.message)));
   return section;
+}
+
+async function fill(section, view) {
+  if (view.needsGpu && !(await whileWaiting(section, device))) {
+    section.append(element("p.placeholder", {}, NEEDS_WEBGPU));
+  } else {
+    await view.mount(section, { python, device });
+  }
 }
 
 function showCurrentView() {

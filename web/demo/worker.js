@@ -2,7 +2,7 @@
 
 import { onFatalError } from "../common/platform.js";
 
-const MODULES = ["session", "page", "samples", "inspector", "survey"];
+const MODULES = ["session", "page", "samples", "model", "sample_model", "inspector", "first_calls", "survey"];
 const MOST_PRINTED_BYTES = 100_000;
 
 let printedBytes = 0;

@@ -1,13 +1,13 @@
 """Plans a call for the inspector. Planning needs no GPU."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
+from first_calls import first_call
+
 import wgkernels as wk
-from wgkernels.cases.reading import read_cases
 from wgkernels.package import load_builtin
-from wgkernels.package.case_files import BENCHMARKS, TESTS, read_case_file
-from wgkernels.package.folder import builtin_folder
 from wgkernels.plan import Request, explain
 from wgkernels.plan.profiles import PROFILES
 
@@ -17,12 +17,8 @@ async def choices() -> dict[str, list[str]]:
 
 
 async def form(operator: str) -> dict[str, Any]:
-    """The operator's ports, filled in from one of its own cases."""
-    package, folder = load_builtin(operator), builtin_folder(operator)
-    file = BENCHMARKS if (folder / BENCHMARKS).exists() else TESTS
-    requests = [case.request() for case in read_cases(read_case_file(folder, file), package)]
-    # Every device can take one with no float16.
-    request = min(requests, key=lambda request: any(spec.dtype == "float16" for spec in request.inputs.values()))
+    """The operator's ports and attributes, filled in with a typical call."""
+    package, request = load_builtin(operator), first_call(operator)
     ports = [
         {
             "name": name,
@@ -32,7 +28,11 @@ async def form(operator: str) -> dict[str, Any]:
         }
         for name, port in package.inputs.items()
     ]
-    return {"ports": ports, "attrs": dict(request.attrs), "attributes": list(package.attributes)}
+    attributes = [
+        name if attribute.default is None else f"{name} = {json.dumps(attribute.default)}"
+        for name, attribute in package.attributes.items()
+    ]
+    return {"description": package.description, "ports": ports, "attrs": dict(request.attrs), "attributes": attributes}
 
 
 async def plan(operator: str, inputs: Mapping[str, Any], attrs: Mapping[str, Any], profile: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import json
 import statistics
 import time
 import wave
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,10 @@ def lines(title: str, rows: ArrayLike) -> None:
 def times(title: str, seconds: Mapping[str, float]) -> None:
     bars = [{"label": label, "value": value, "text": duration(value)} for label, value in seconds.items()]
     send("bars", title=title, bars=bars)
+
+
+def table(title: str, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    send("table", title=title, headings=headings, rows=[[str(cell) for cell in row] for row in rows])
 
 
 def player(samples: ArrayLike, rate: int) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import page
 import session
 
-from wgkernels import cases
+from wgkernels import cases, list_kernels
 from wgkernels.cases.reading import read_cases
 from wgkernels.package import load_builtin
 from wgkernels.package.case_files import BENCHMARKS, TESTS, read_case_file
@@ -15,6 +15,11 @@ from wgkernels.package.folder import builtin_folder
 from wgkernels.tables import duration
 
 _STAGES = {"test": (cases.test, TESTS), "bench": (cases.bench, BENCHMARKS)}
+
+
+async def choices() -> list[str]:
+    """The operators that bring tests of their own."""
+    return [operator for operator in list_kernels() if (builtin_folder(operator) / TESTS).exists()]
 
 
 async def run(operators: list[str]) -> dict[str, Any]:

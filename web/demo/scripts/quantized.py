@@ -6,7 +6,7 @@ import wgkernels as wk
 matmul = await wk.get_kernel("MatMulInteger")
 gemm = await wk.get_kernel("com.microsoft.FusedGemm")
 device = gemm.device
-n = 256 if device.info.is_fallback else 2048
+n = 128 if device.info.is_fallback else 2048
 a, b = np.random.default_rng(0).standard_normal((2, n, n), "f")
 
 levels = 127  # Try 7, which is what 4 bits can hold.

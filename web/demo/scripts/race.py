@@ -5,7 +5,7 @@ import wgkernels as wk
 
 gemm = await wk.get_kernel("com.microsoft.FusedGemm")
 device = gemm.device
-n = 256 if device.info.is_fallback else 768
+n = 128 if device.info.is_fallback else 768
 a, b = np.random.default_rng(0).standard_normal((2, n, n), "f")
 gpu_a, gpu_b = device.tensor(a), device.tensor(b)
 

@@ -1,7 +1,6 @@
 // Runs the packages' own tests and benchmarks on the visitor's GPU.
 
-import { NEEDS_WEBGPU } from "../device-card.js";
-import { element, errorBox, select, shortName } from "../dom.js";
+import { element, errorBox, operatorSelect, shortName, whileWaiting } from "../dom.js";
 import { bars, facts } from "../figures.js";
 import { job } from "../job.js";
 
@@ -14,18 +13,14 @@ export default {
   tab: "Test this GPU",
   title: "Test and benchmark this GPU",
   summary: "Checks every variant that this GPU can run against known answers, then times it. Nothing is sent anywhere.",
+  needsGpu: true,
   mount,
 };
 
-async function mount(root, { python, device }) {
-  const waiting = root.appendChild(element("p.placeholder", {}, "Waiting for Python…"));
-  if (!(await device)) {
-    waiting.textContent = NEEDS_WEBGPU;
-    return;
-  }
-  const { operators } = await python.call("inspector.choices").finally(() => waiting.remove());
-  const choices = [["", "All operators"], ...operators.map((id) => [id, shortName(id)])];
-  const scope = select(choices, { "aria-label": "What to run" });
+async function mount(root, { python }) {
+  const operators = await whileWaiting(root, python.call("survey.choices"));
+  const scope = operatorSelect(operators, { "aria-label": "What to run" });
+  scope.prepend(new Option("All of these operators", "", true, true));
   const progress = element("progress", { value: 0, "aria-label": "Cases done" });
   const download = element("a.button", { download: "wgkernels-report.json", hidden: true }, "Download JSON");
   const output = element("div.output", {}, element("p.placeholder", {}, "Press Start. The charts fill in as it runs."));

@@ -1,6 +1,6 @@
 // Shows which variant a call would run on a kind of GPU, why the others lost, and the WGSL.
 
-import { element, errorBox, field, select, shortName } from "../dom.js";
+import { element, errorBox, field, operatorSelect, select, whileWaiting } from "../dom.js";
 import { wgslViewer } from "../editor.js";
 
 const PROFILE_NAMES = { default: "WebGPU's minimum", nvidia: "NVIDIA", apple: "Apple", intel: "Intel" };
@@ -15,10 +15,10 @@ export default {
 };
 
 async function mount(root, { python, device }) {
-  const waiting = root.appendChild(element("p.placeholder", {}, "Waiting for Python…"));
-  const { operators, profiles } = await python.call("inspector.choices").finally(() => waiting.remove());
+  const { operators, profiles } = await whileWaiting(root, python.call("inspector.choices"));
   const own = (await device) ? [["", "This GPU"]] : [];
-  const operator = select(operators.map((id) => [id, shortName(id)]));
+  const operator = operatorSelect(operators);
+  const description = element("p.note");
   const profile = select([...own, ...profiles.map((name) => [name, PROFILE_NAMES[name] ?? name])]);
   const portList = element("div.ports");
   const attrs = element("textarea", { rows: 2, spellcheck: "false", autocapitalize: "off" });
@@ -34,6 +34,7 @@ async function mount(root, { python, device }) {
     call = { operator: id, ports: filled.ports.map(portFields) };
     portList.replaceChildren(...call.ports.map(({ node }) => node));
     attrs.value = JSON.stringify(filled.attrs).replaceAll('":', '": ').replaceAll(',"', ', "');
+    description.textContent = filled.description;
     attrNames.textContent = filled.attributes.join(", ");
   }
 
@@ -61,7 +62,7 @@ async function mount(root, { python, device }) {
   }
 
   const pickers = element("div.pair", {}, field("Operator", operator), field("Device", profile));
-  const fields = [pickers, portList, field("Attributes, in JSON", attrs), attrNames];
+  const fields = [pickers, description, portList, field("Attributes, in JSON", attrs), attrNames];
   const form = element(
     "form.card.form",
     { onchange: queueUpdate, onsubmit: (event) => event.preventDefault() },

@@ -1,0 +1,86 @@
+"""The call that the inspector starts from, for each operator."""
+
+from typing import Any
+
+from wgkernels.cases.reading import read_cases
+from wgkernels.package import Package, load_builtin
+from wgkernels.package.case_files import BENCHMARKS, read_case_file
+from wgkernels.package.folder import builtin_folder
+from wgkernels.plan import Request, Spec
+
+_ROWS, _ROW, _WEIGHTS = (512, 768), (768,), (768, 3072)
+_IMAGES, _CHANNELS, _FILTERS = (1, 64, 56, 56), (64,), (64, 64, 3, 3)
+_HEADS, _TOKENS, _ANGLES = (1, 8, 512, 64), (1, 512, 512), (512, 32)
+
+# Operators, the shapes of their required inputs, and their attributes. The last shape serves any further inputs.
+CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
+    ("Gemm MatMul FusedMatMul TransposeMatMul GemmFastGelu Linear", [_ROWS, _WEIGHTS], {}),
+    ("QLinearMatMul", [_ROWS, (), (), _WEIGHTS, ()], {}),
+    ("MatMulNBits", [_ROWS, (3072, 24, 16), (3072, 24)], {"K": 768, "N": 3072, "block_size": 32}),
+    ("Conv ConvInteger ConvTranspose FusedConv", [_IMAGES, _FILTERS], {"pads": [1, 1, 1, 1]}),
+    ("QLinearConv", [_IMAGES, (), (), _FILTERS, ()], {}),
+    ("AveragePool LpPool MaxUnpool", [_IMAGES], {"kernel_shape": [2, 2], "strides": [2, 2]}),
+    ("GlobalAveragePool GlobalLpPool GlobalMaxPool MeanVarianceNormalization", [_IMAGES], {}),
+    ("BatchNormalization InstanceNormalization", [_IMAGES, _CHANNELS], {}),
+    ("GroupNormalization", [_IMAGES, _CHANNELS], {"num_groups": 8}),
+    ("LRN", [_IMAGES], {"size": 5}),
+    ("LayerNormalization RMSNormalization SimplifiedLayerNormalization BiasGelu BiasSplitGelu", [_ROWS, _ROW], {}),
+    ("SkipLayerNormalization", [_ROWS, _ROWS, _ROW], {}),
+    ("BiasAdd", [_ROWS, _ROW, _ROWS], {}),
+    ("Attention", [_HEADS], {"is_causal": 1}),
+    ("MultiHeadAttention", [_TOKENS], {"num_heads": 8}),
+    ("GroupQueryAttention", [(1, 512, 768), (1,)], {"num_heads": 8, "kv_num_heads": 2, "total_sequence_length": 512}),
+    ("ai.onnx.RotaryEmbedding", [_HEADS, (1, *_ANGLES)], {}),
+    ("com.microsoft.RotaryEmbedding", [_HEADS, (1, 512), _ANGLES], {}),
+    ("QuantizeLinear DequantizeLinear", [_ROWS, ()], {}),
+    ("Cast BitCast", [_ROWS], {"to": 6}),
+    ("BitShift", [_ROWS], {"direction": "LEFT"}),
+    ("ComplexMul ComplexMulConj", [(512, 768, 2)], {}),
+    ("Concat CumProd CumSum", [_ROWS], {"axis": 1}),
+    ("TopK", [_ROWS], {"K": 5}),
+    ("Gather", [(30522, 384), (8, 128)], {}),
+    ("TensorScatter", [_HEADS, (1, 8, 1, 64)], {}),
+    ("GatherND", [_ROWS, (64, 1)], {}),
+    ("ScatterND", [_ROWS, (64, 1), (64, 768)], {}),
+    ("OneHot", [_ROW, (2,)], {"depth": 10}),
+    ("ReverseSequence", [_ROWS, _ROW], {}),
+    ("Expand", [_ROW], {"shape": [512, 768]}),
+    ("Pad", [_ROWS], {"pads": [1, 1, 1, 1]}),
+    ("Slice", [_ROWS], {"starts": [0, 0], "ends": [256, 384]}),
+    ("Split", [_ROWS], {"num_outputs": 2}),
+    ("Tile", [_ROWS], {"repeats": [2, 2]}),
+    ("DepthToSpace SpaceToDepth", [_IMAGES], {"blocksize": 2}),
+    ("Resize Upsample", [_IMAGES], {"scales": [1, 1, 2, 2]}),
+    ("GridSample", [_IMAGES, (1, 112, 112, 2)], {}),
+    ("AffineGrid", [(1, 2, 3)], {"size": list(_IMAGES)}),
+    ("RoiAlign", [_IMAGES, (16, 4), (16,)], {"output_height": 7, "output_width": 7}),
+    ("Col2Im", [(1, 256, 3025)], {"image_shape": [56, 56], "block_shape": [2, 2]}),
+    ("ConstantOfShape", [(1,)], {"input": list(_ROWS)}),
+    ("Range", [], {"start": 0, "limit": 512, "delta": 1}),
+    ("BlackmanWindow HammingWindow HannWindow", [], {"size": 512}),
+    ("STFT", [(1, 16000, 1)], {"frame_step": 160, "frame_length": 400}),
+]
+
+
+def first_call(operator: str) -> Request:
+    package, folder = load_builtin(operator), builtin_folder(operator)
+    if (folder / BENCHMARKS).exists():
+        cases = read_cases(read_case_file(folder, BENCHMARKS), package)
+        # Every device can take one with no float16.
+        return min((case.request() for case in cases), key=_has_float16)
+    for operators, shapes, attrs in CALLS:
+        if not {operator, operator.rpartition(".")[2]}.isdisjoint(operators.split()):
+            return Request(_inputs(package, shapes), attrs)
+    return Request(_inputs(package, [_ROWS]))
+
+
+def _has_float16(request: Request) -> bool:
+    return any(spec.dtype == "float16" for spec in request.inputs.values())
+
+
+def _inputs(package: Package, shapes: list[tuple[int, ...]]) -> dict[str, Spec]:
+    required = [port for port in package.inputs.values() if not port.optional]
+    return {
+        port.name: Spec(shapes[min(position, len(shapes) - 1)], (package.allowed_dtypes(port) or ["float32"])[0])
+        for position, port in enumerate(required)
+    }
