@@ -1,0 +1,279 @@
+"""The attention operators against NumPy in float64. The contrib ones are held to onnxruntime too."""
+
+import numpy as np
+import pytest
+
+import wgkernels as wk
+from tests.arrays import f64, normal
+from tests.attention import attend, by_head, by_token, caches, rotate
+from tests.browser.one_node import both_runtimes
+
+ATTENTION = "ai.onnx.Attention"
+MULTI_HEAD = "com.microsoft.MultiHeadAttention"
+GROUPED = "com.microsoft.GroupQueryAttention"
+
+full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
+
+
+@pytest.fixture
+def dtype(gpu):
+    """Float16 where the device has it, since every method takes that."""
+    return np.float16 if "shader-f16" in gpu.features else np.float32
+
+
+def heads(queries, keys, size, dtype=np.float32, *, batch=2, value_size=None, counts=(4, 2)):
+    return {
+        "Q": normal(batch, counts[0], queries, size, dtype=dtype),
+        "K": normal(batch, counts[1], keys, size, dtype=dtype),
+        "V": normal(batch, counts[1], keys, value_size or size, dtype=dtype),
+    }
+
+
+def behind(queries, keys, first_position=0):
+    """How far each key lies behind each query."""
+    return first_position + np.arange(queries)[:, None] - np.arange(keys)
+
+
+def hide(visible):
+    return np.where(visible, 0, -np.inf)
+
+
+def with_past(inputs, key, value, tokens):
+    """Gives `inputs` a past, and returns the caches that the new `key` and `value` complete."""
+    present = {}
+    for name, new in (("key", key), ("value", value)):
+        inputs[f"past_{name}"] = normal(*new.shape[:2], tokens, new.shape[3], dtype=next(iter(inputs.values())).dtype)
+        present[f"present_{name}"] = np.concatenate([inputs[f"past_{name}"], new], axis=2)
+    return present
+
+
+@full_device
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("past", [0, 150])
+def test_attention_in_each_form(gpu, dtype, past, masked):
+    inputs = heads(70, 45, 16, dtype)
+    present = with_past(inputs, inputs["K"], inputs["V"], past) if past else {}
+    if masked:
+        inputs["attn_mask"] = normal(4, 70, past + 45, dtype=dtype)
+    keys, values = present.values() or (inputs["K"], inputs["V"])
+    added = inputs.get("attn_mask", 0) + hide(behind(70, past + 45, past) >= 0)
+    want = {"Y": attend(inputs["Q"], keys, values, added), **present}
+    gpu.check_every_variant(ATTENTION, inputs, want=want, attrs={"is_causal": 1})
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+@pytest.mark.parametrize("size, value_size", [(1, 3), (76, 36), (256, 256), (13, 255)])
+def test_sizes_of_head_fit_the_default_limits(gpu, size, value_size):
+    inputs = heads(19, 300, size, batch=1, value_size=value_size)
+    gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
+
+
+@full_device
+def test_heads_wider_than_a_panel_of_subgroup_matrices(gpu):
+    gpu.require("chromium-experimental-subgroup-matrix")
+    inputs = heads(20, 70, 48, np.float16, batch=1, value_size=32)
+    inputs["K"][:, :, 50:] *= 8
+    got = gpu.run(ATTENTION, inputs, variant="sgmat", tunables={"TILE_KEYS": 16})
+    np.testing.assert_allclose(got["Y"], attend(*inputs.values()), rtol=2e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+def test_the_blocks_for_much_work_fit_the_default_limits(gpu):
+    inputs = heads(40, 70, 128, batch=1)
+    got = gpu.run(ATTENTION, inputs, variant="by_row", tunables={"CORES": 1})
+    np.testing.assert_allclose(got["Y"], attend(*inputs.values()), atol=1e-5)
+
+
+@full_device
+def test_one_query_against_many_slices_of_keys(gpu, dtype):
+    inputs = heads(1, 5000, 16, dtype, batch=1)
+    gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
+
+
+@full_device
+def test_scores_that_grow_far_past_the_range_of_exp(gpu, dtype):
+    inputs = heads(40, 120, 16, dtype)
+    inputs["K"] *= np.linspace(0, 50, 120, dtype=dtype)[:, None]
+    gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
+
+
+@full_device
+def test_minus_infinity_hides_a_key_and_the_lowest_number_does_not(gpu, dtype):
+    inputs = heads(9, 100, 16, dtype, batch=3, counts=(2, 2))
+    mask = np.zeros((3, 1, 1, 100), np.float32)
+    mask[0, ..., :70], mask[1], mask[2] = np.finfo(np.float32).min, -np.inf, np.finfo(np.float32).min
+    want = attend(*inputs.values(), mask)
+    assert not want[1].any()
+    assert want[2].all()
+    gpu.check_every_variant(ATTENTION, inputs | {"attn_mask": mask}, want=want)
+
+
+@full_device
+def test_a_window_with_a_soft_cap_ignores_the_unused_end_of_a_cache(gpu, dtype):
+    inputs, lengths = heads(40, 300, 16, dtype, batch=3), np.array([300, 171, 0])
+    distance = behind(40, 300, lengths[:, None, None, None] - 40)
+    used = np.arange(300) < lengths[:, None, None, None]
+    want = attend(*inputs.values(), hide(used & (distance <= 50) & (distance >= -3)), scale=0.5, softcap=2)
+    for name in "KV":
+        inputs[name] = np.where(used.swapaxes(2, 3), inputs[name], np.nan)
+    attrs = {"left_window_size": 50, "right_window_size": 3, "scale": 0.5, "softcap": 2.0}
+    gpu.check_every_variant(ATTENTION, inputs | {"nonpad_kv_seqlen": lengths}, want=want, attrs=attrs)
+
+
+@full_device
+def test_a_nan_in_a_query_reaches_its_row_alone(gpu, dtype):
+    inputs = heads(5, 40, 16, dtype)
+    inputs["Q"][1, 2, 3, 4] = np.nan
+    gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
+
+
+@full_device
+@pytest.mark.parametrize("batch, queries, keys", [(0, 3, 3), (2, 0, 3), (2, 3, 0)])
+def test_empty_inputs(gpu, batch, queries, keys):
+    inputs = heads(queries, keys, 16, batch=batch)
+    gpu.check_every_variant(ATTENTION, inputs, want=np.zeros(inputs["Q"].shape))
+
+
+@full_device
+def test_more_workgroups_than_one_row_of_a_dispatch(gpu):
+    inputs = heads(1, 2, 1, batch=66000, counts=(1, 1))
+    gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
+
+
+def multi_head_case(dtype, *, biased=False, masked=False, past=0, padding_rank=0, causal=False):
+    batch, tokens, total = 2, 35, past + 35
+    inputs = {name: normal(batch, tokens, 48, dtype=dtype) for name in ("query", "key", "value")}
+    biases = normal(3, 48, dtype=dtype) * biased
+    query, key, value = (by_head(f64(array) + bias, 3) for array, bias in zip(inputs.values(), biases, strict=True))
+    present = with_past(inputs, key, value, past) if past else {}
+    added = hide(behind(tokens, total, past) >= 0) if causal else 0
+    if biased:
+        inputs["bias"] = biases.ravel()
+    if masked:
+        inputs["attention_bias"] = normal(1, 3, tokens, total, dtype=dtype)
+        added = added + inputs["attention_bias"]
+    if padding_rank:
+        lengths = np.int32([total, 20])
+        kept = np.arange(total) < lengths[:, None] if padding_rank < 3 else normal(batch, tokens, total) > 0
+        inputs["key_padding_mask"] = lengths if padding_rank == 1 else kept.astype(np.int32)
+        added = added - 10000.0 * ~kept.reshape(batch, 1, -1, total)
+    output = by_token(attend(query, *(present.values() or (key, value)), added))
+    return inputs, {"num_heads": 3, "unidirectional": int(causal)}, {"output": output, **present}
+
+
+@full_device
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize("past", [0, 9])
+def test_multi_head_attention_in_each_form(gpu, dtype, past, biased, masked):
+    inputs, attrs, want = multi_head_case(dtype, biased=biased, masked=masked, past=past)
+    gpu.check_every_variant(MULTI_HEAD, inputs, want=want, attrs=attrs)
+
+
+def grouped_case(dtype, *, packed=False, pairs=0, interleaved=0, tokens=35, pasts=(0, 0), room=0, window=-1):
+    """Each batch entry has its own length of past, in a cache with `room` for that and perhaps for more."""
+    parts = {"query": normal(2, tokens, 64, dtype=dtype)} | {
+        name: normal(2, tokens, 32, dtype=dtype) for name in ("key", "value")
+    }
+    inputs = {"query": np.concatenate(list(parts.values()), axis=2)} if packed else dict(parts)
+    query, key, value = (by_head(f64(part), part.shape[2] // 16) for part in parts.values())
+    total = max(pasts) + tokens
+    inputs["seqlens_k"] = np.int32(pasts) + tokens - 1
+    if pairs:
+        inputs |= caches(total, pairs, dtype)
+        positions = np.add.outer(pasts, np.arange(tokens))
+        query, key = (rotate(x, inputs["cos_cache"], inputs["sin_cache"], positions, interleaved) for x in (query, key))
+    present = {}
+    for name, new in (("key", key), ("value", value)):
+        past = normal(2, 2, room, 16, dtype=dtype)
+        inputs |= {f"past_{name}": past} if room else {}
+        cache = present[f"present_{name}"] = np.zeros((2, 2, max(room, total), 16))
+        for entry, length in enumerate(pasts):
+            cache[entry, :, : length + tokens] = np.concatenate([past[entry, :, :length], new[entry]], axis=1)
+    distance = behind(tokens, max(room, total), np.reshape(pasts, (2, 1, 1, 1)))
+    output = attend(query, *present.values(), hide((distance >= 0) & ((distance < window) | (window < 0))))
+    attrs = {"num_heads": 4, "kv_num_heads": 2, "total_sequence_length": total, "local_window_size": window}
+    attrs |= {"do_rotary": int(pairs > 0), "rotary_interleaved": interleaved}
+    return inputs, attrs, {"output": by_token(output), **present}
+
+
+GROUPED_CASES = {
+    "a prompt": {},
+    "a packed prompt in a roomy cache": {"packed": True, "room": 50, "window": 7},
+    "one more token": {"pairs": 8, "tokens": 1, "pasts": (200, 77), "room": 200},
+    "one more packed token": {"packed": True, "pairs": 8, "interleaved": 1, "tokens": 1, "pasts": (5, 30), "room": 40},
+}
+
+
+@full_device
+@pytest.mark.parametrize("case", GROUPED_CASES)
+def test_group_query_attention_in_each_form(gpu, dtype, case):
+    inputs, attrs, want = grouped_case(dtype, **GROUPED_CASES[case])
+    gpu.check_every_variant(GROUPED, inputs, want=want, attrs=attrs)
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+def test_a_later_prompt_with_some_channels_turned(gpu):
+    inputs, attrs, want = grouped_case(np.float32, pairs=3, tokens=6, pasts=(11, 4), room=11)
+    gpu.check_every_variant(GROUPED, inputs, want=want, attrs=attrs)
+
+
+@pytest.mark.parametrize("device", ["full"], indirect=True)
+async def test_a_cache_is_updated_in_place(device):
+    inputs, attrs, want = grouped_case(np.float32, tokens=1, pasts=(20, 20), room=30)
+    kernel = await wk.get_kernel(GROUPED, device=device)
+    key, value = device.tensor(inputs["past_key"]), device.tensor(inputs["past_value"])
+    inputs |= {"past_key": key, "past_value": value}
+    results = kernel.run(inputs, attrs=attrs, outputs={"present_key": key, "present_value": value})
+    np.testing.assert_allclose(await results["output"].numpy(), want["output"], atol=1e-5)
+    np.testing.assert_array_equal((await key.numpy())[:, :, :21], want["present_key"][:, :, :21])
+
+
+@full_device
+@pytest.mark.parametrize(
+    "options",
+    [{"biased": True, "padding_rank": 1}, {"past": 9, "causal": True, "padding_rank": 2}, {"padding_rank": 3}],
+    ids=str,
+)
+def test_multi_head_attention_in_a_model_agrees_with_onnxruntime(gpu, options):
+    inputs, attrs, want = multi_head_case(np.float32, **options)
+    for got in both_runtimes(gpu, MULTI_HEAD, inputs, attrs, list(want)):
+        for array, wanted in zip(got, want.values(), strict=True):
+            np.testing.assert_allclose(array, wanted, atol=1e-5)
+
+
+@full_device
+@pytest.mark.parametrize("case", GROUPED_CASES)
+def test_group_query_attention_in_a_model_agrees_with_onnxruntime(gpu, case):
+    inputs, attrs, want = grouped_case(np.float32, **GROUPED_CASES[case])
+    inputs["total_sequence_length"] = np.array(attrs.pop("total_sequence_length"), np.int32)
+    for got in both_runtimes(gpu, GROUPED, inputs, attrs, list(want)):
+        for array, wanted in zip(got, want.values(), strict=True):
+            np.testing.assert_allclose(array, wanted, atol=1e-5)
+
+
+@full_device
+@pytest.mark.parametrize("outputs", [["Y"], ["Y", "present_value"]], ids=str)
+def test_a_model_with_a_past_may_leave_out_the_present(gpu, outputs):
+    inputs = heads(3, 3, 16)
+    present = with_past(inputs, inputs["K"], inputs["V"], 5)
+    want = {"Y": attend(inputs["Q"], *present.values()), **present}
+    got = next(both_runtimes(gpu, ATTENTION, inputs, {}, outputs))
+    for name, array in zip(outputs, got, strict=True):
+        np.testing.assert_allclose(array, want[name], atol=1e-5)
+
+
+@full_device
+@pytest.mark.parametrize(
+    "changes, cause",
+    [
+        ({"K": (2, 3, 5, 8), "V": (2, 3, 5, 8)}, "heads.all % heads.keys"),
+        ({"V": (2, 2, 5, 260)}, "valueSize <= 256"),
+        ({"V": (2, 2, 6, 8)}, "shapes.V"),
+        ({"attn_mask": (3, 6)}, "keyCount"),
+        ({"past_key": (2, 2, 1, 8)}, "present.past_value"),
+    ],
+)
+def test_shapes_that_disagree_are_refused(gpu, changes, cause):
+    with pytest.raises(wk.CallError, match=cause):
+        gpu.run(ATTENTION, heads(3, 5, 8) | {name: normal(*shape) for name, shape in changes.items()})
