@@ -24,6 +24,10 @@ CONSTANTS = {
     "Tuned calls that an adapter's record keeps": "browser.winners.MAX_WINNERS",
     "Characters of rendered shaders, over all devices": "plan.shader.MAX_CACHED_CHARACTERS",
     "Load at which queued work is submitted": "browser.batch.MAX_BATCH_LOAD",
+    "Bytes in a downloaded model, or in one file of its weights": "onnx.source.MAX_FILE_BYTES",
+    "Elements in a value that decides a shape": "onnx.folding.MAX_HOST_ELEMENTS",
+    "Captures that a session keeps": "onnx.session.MAX_CAPTURES",
+    "Sets of shapes that a session remembers having run": "onnx.session.MAX_SHAPES_SEEN",
     "Files in a build": "package.metadata.MAX_FILES",
     "Manifest and templates together": "package.metadata.MAX_PACKAGE_BYTES",
     "A manifest, a template or `metadata.json`": "package.document.MAX_FILE_BYTES",
@@ -70,7 +74,7 @@ def test_each_figure_is_the_codes():
 
 def test_no_limit_is_left_out():
     files = [PACKAGE / "jinja" / "limits.py"]
-    files += [file for layer in ("package", "plan", "browser") for file in (PACKAGE / layer).glob("*.py")]
+    files += [file for layer in ("package", "plan", "browser", "onnx") for file in (PACKAGE / layer).glob("*.py")]
     defined = {
         f"{file.parent.name}.{file.stem}.{name}"
         for file in files
