@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 from jinja2 import nodes
@@ -78,7 +77,8 @@ class ExpressionCompiler:
         self.steps += weight(node.name) - weight("")
         self.names[node.name] += 1
         self.required_names.add(node.name)
-        return itemgetter(node.name)
+        name = node.name
+        return lambda scope: scope[name]
 
     def _list(self, node: nodes.List | nodes.Tuple) -> Evaluator:
         items = [self.compile(child) for child in node.items]
@@ -139,7 +139,7 @@ class ExpressionCompiler:
     def _attribute(self, node: nodes.Getattr) -> Evaluator:
         owner, name = self.compile(node.node), node.attr
         self.steps += weight(name) - 1
-        return lambda scope: attribute(owner(scope), name)
+        return lambda scope: it[name] if type(it := owner(scope)) is dict and name in it else attribute(it, name)
 
     def _item(self, node: nodes.Getitem) -> Evaluator:
         owner = self.compile(node.node)
@@ -172,7 +172,13 @@ class ExpressionCompiler:
 
     def _call(self, node: nodes.Call) -> Evaluator:
         function, arguments = self.callee(node), self.arguments(node)
-        return lambda scope: function(scope).call(scope, *arguments(scope))
+
+        def call(scope: Scope) -> Value:
+            called = function(scope).call
+            values, keywords = arguments(scope)
+            return called(scope, values, keywords)
+
+        return call
 
     def callee(self, node: nodes.Call) -> Callable[[Scope], Function]:
         evaluate = self.compile(node.node)
@@ -180,7 +186,7 @@ class ExpressionCompiler:
 
         def callee(scope: Scope) -> Function:
             function = evaluate(scope)
-            if not isinstance(function, Function):
+            if type(function) is not Function:
                 raise JinjaError(f"{written} is {describe(function)}, not a function")
             return function
 

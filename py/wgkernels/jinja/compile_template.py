@@ -17,6 +17,7 @@ from wgkernels.jinja.text import printed
 from wgkernels.jinja.values import (
     MAX_EXACT,
     UNDEFINED,
+    Evaluator,
     Function,
     Namespace,
     Scope,
@@ -59,40 +60,40 @@ class TemplateCompiler:
 
     def _block(self, body: Sequence[nodes.Node]) -> Statement:
         outer_steps, self.expressions.steps = self.expressions.steps, 0
-        statements = list(self._statements(body))
-        steps = self.expressions.steps + 2 * len(statements) + 2
+        parts: list[tuple[str, int, Evaluator | None, Any]] = []  # Text, then a position and a value or a statement.
+        text, count = "", 0
+        for node in _flattened(body):
+            count += 1
+            if isinstance(node, nodes.TemplateData):
+                text += node.data
+                continue
+            if isinstance(node, nodes.Expr):
+                parts.append((text, node.lineno, self.expressions.compile(node), None))
+            else:
+                parts.append((text, node.lineno, None, _COMPILERS[type(node)](self, node)))
+            text = ""
+        steps = self.expressions.steps + 2 * count + 2
         self.expressions.steps = outer_steps
 
         def run(variables: Variables, output: list[str]) -> None:
             spend(steps)
-            for position, statement in statements:
+            for before, position, evaluate, statement in parts:
+                output.append(before)
                 try:
-                    statement(variables, output)
+                    if evaluate is None:
+                        statement(variables, output)
+                    elif type(value := evaluate(variables)) is str:
+                        output.append(value)
+                    elif type(value) is int and -MAX_EXACT <= value <= MAX_EXACT:
+                        output.append(f"{value}")
+                    else:
+                        output.append(printed(value))
                 except JinjaError as error:
                     error.place(position)
                     raise
+            output.append(text)
 
         return run
-
-    def _statements(self, body: Sequence[nodes.Node]) -> Iterator[tuple[int, Statement]]:
-        for node in body:
-            if isinstance(node, nodes.Output):
-                for child in node.nodes:
-                    yield child.lineno, self._output(child)
-            else:
-                yield node.lineno, _COMPILERS[type(node)](self, node)
-
-    def _output(self, node: nodes.Expr) -> Statement:
-        if isinstance(node, nodes.TemplateData):
-            text = node.data
-            return lambda _variables, output: output.append(text)
-        evaluate = self.expressions.compile(node)
-
-        def write(variables: Variables, output: list[str]) -> None:
-            value = evaluate(variables)
-            output.append(str(value) if type(value) is int and -MAX_EXACT <= value <= MAX_EXACT else printed(value))
-
-        return write
 
     def _if(self, node: nodes.If) -> Statement:
         branches = [
@@ -100,18 +101,18 @@ class TemplateCompiler:
             for branch in (node, *node.elif_)
         ]
         self.expressions.steps += len(branches)
-        otherwise = self._block(node.else_)
+        otherwise = self._block(node.else_) if node.else_ else None
 
         def choose(variables: Variables, output: list[str]) -> None:
             for position, test, body in branches:
                 try:
-                    taken = truthy(test(variables))
+                    taken = test(variables)
                 except JinjaError as error:
                     error.place(position)
                     raise
-                if taken:
+                if taken is True or (taken is not False and truthy(taken)):
                     return body(variables, output)
-            return otherwise(variables, output)
+            return otherwise(variables, output) if otherwise else None
 
         return choose
 
@@ -200,6 +201,13 @@ class TemplateCompiler:
         evaluate = self.expressions.compile(node.node) if isinstance(node, nodes.Assign) else self.captured(node.body)
         store, steps = self._store(node.target)
         self.expressions.steps += steps
+        if isinstance(node.target, nodes.Name):
+            name = node.target.name
+
+            def assign(variables: Variables, _output: list[str]) -> None:
+                variables[name] = value if type(value := evaluate(variables)) is int else storable(value)
+
+            return assign
         in_namespace = isinstance(node.target, nodes.NSRef)
         return lambda variables, _output: store(variables, storable(evaluate(variables), in_namespace))
 
@@ -248,11 +256,16 @@ class TemplateCompiler:
 
         def call(scope: Scope, values: list[Value], keywords: dict[str, Value]) -> str:
             spend(steps)
-            for value in (*values, *keywords.values()):
+            for value in (*values, *keywords.values()) if keywords else values:
                 storable(value)
+            variables = _copy(scope)
+            if len(values) == len(parameters) and not keywords and not extras:
+                for index, parameter in enumerate(parameters):
+                    variables[parameter] = values[index]
+                return body(variables)
             given = dict(zip(parameters, values, strict=False))
             given |= {key: keywords.pop(key) for key in parameters[len(values) :] if key in keywords}
-            variables = _copy(scope) | dict.fromkeys(parameters, UNDEFINED) | given
+            variables |= dict.fromkeys(parameters, UNDEFINED) | given
             if "kwargs" in extras:
                 variables["kwargs"] = keywords
             elif keywords:
@@ -267,6 +280,11 @@ class TemplateCompiler:
             return body(variables)
 
         return lambda scope, values, keywords: within_macro(call, scope, values, keywords)
+
+
+def _flattened(body: Sequence[nodes.Node]) -> Iterator[nodes.Node]:
+    for node in body:
+        yield from node.nodes if isinstance(node, nodes.Output) else [node]
 
 
 def _copy(variables: Scope) -> Variables:

@@ -28,6 +28,7 @@ from wgkernels.jinja.values import (
     weight,
 )
 
+_MOST_COUNT = 2**52
 _ONNX_CODES = {name: dtype.onnx_code for name, dtype in DTYPES.items()}
 _STORAGE_BYTES = {key: dtype.gpu_bytes for name, dtype in DTYPES.items() for key in (name, dtype.wgsl)}
 
@@ -49,6 +50,19 @@ def _on_doubles(name: str, compute: Callable[..., float]) -> Function:
         return integer(result) if result.is_integer() else result
 
     return native(name, implementation)
+
+
+def _on_counts(function: Function, compute: Callable[[int, int], int], least: int) -> Function:
+    """A short cut to the same result, for two small whole numbers."""
+
+    def call(scope: Scope, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        if len(arguments) == 2 and not keywords:
+            a, b = arguments
+            if type(a) is int and type(b) is int and least <= a < _MOST_COUNT and least <= b < _MOST_COUNT:
+                return compute(a, b)
+        return function.call(scope, arguments, keywords)
+
+    return Function(function.name, call)
 
 
 def _on_data(name: str, compute: Callable[..., Value]) -> Function:
@@ -100,6 +114,9 @@ def bind_f16_ok(scope: Scope) -> Function:
 
 def _range(first: Value, second: Value = UNDEFINED, step: Value = 1, /) -> list[Value]:
     start, stop = (0, first) if second is UNDEFINED else (first, second)
+    if type(start) is type(stop) is type(step) is int and 0 <= start <= stop < _MOST_COUNT and step == 1:
+        reserve_list(stop - start)
+        return list(range(start, stop))
     if not all(type(bound) in NUMBER_TYPES and abs(bound) <= MAX_EXACT for bound in (start, stop, step)) or not step:
         raise ValueError(f"cannot count from {describe(start)} to {describe(stop)} in steps of {describe(step)}")
     count = max((stop - start) / step, 0)
@@ -150,6 +167,11 @@ _ON_DATA: dict[str, Callable[..., Value]] = {
 PURE_FUNCTIONS = {
     **{name: _on_doubles(name, compute) for name, compute in _NUMERIC.items()},
     **{name: _on_data(name, compute) for name, compute in _ON_DATA.items()},
+}
+PURE_FUNCTIONS |= {
+    "min": _on_counts(PURE_FUNCTIONS["min"], lambda a, b: a if a < b else b, least=0),
+    "max": _on_counts(PURE_FUNCTIONS["max"], lambda a, b: a if a > b else b, least=0),
+    "ceilDiv": _on_counts(PURE_FUNCTIONS["ceilDiv"], lambda a, b: -(-a // b), least=1),
 }
 TEMPLATE_FUNCTIONS = {
     **PURE_FUNCTIONS,

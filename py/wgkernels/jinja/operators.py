@@ -68,6 +68,8 @@ def _arithmetic(symbol: str, compute: Callable[[float, float], float], a: Value,
 def add(a: Value, b: Value) -> Value:
     if type(a) is int and type(b) is int and -MAX_EXACT <= (result := a + b) <= MAX_EXACT:
         return result
+    if type(a) is float and type(b) is float:
+        return a + b
     if type(a) is str or type(b) is str:
         return _concatenate(a, b, "+")
     if isinstance(a, list) and isinstance(b, list):
@@ -85,6 +87,8 @@ def _subtract(a: Value, b: Value) -> Value:
 def multiply(a: Value, b: Value) -> Value:
     if type(a) is int and type(b) is int and a >= 0 and b >= 0 and (result := a * b) <= MAX_EXACT:
         return result
+    if type(a) is float and type(b) is float:
+        return a * b
     return _arithmetic("*", operator.mul, a, b)
 
 
@@ -115,9 +119,9 @@ def _power(a: Value, b: Value) -> Value:
 
 
 def _concatenate(a: Value, b: Value, symbol: str = "~") -> str:
-    if is_nothing(a) or is_nothing(b):
+    if a is None or b is None or a is UNDEFINED or b is UNDEFINED:
         raise _unsuitable(symbol, a, b)
-    left, right = coerced(a), coerced(b)
+    left, right = a if type(a) is str else coerced(a), b if type(b) is str else coerced(b)
     reserve_text(len(left) + len(right))
     return left + right
 
@@ -152,14 +156,14 @@ def _equal(a: Value, b: Value) -> bool:
     if type(a) in _NUMBERS_AND_BOOL and type(b) in _NUMBERS_AND_BOOL:
         return bool(a == b)
     spend(weight(a) if type(a) is str else 2)
+    if type(a) is type(b) is str:
+        return a == b
     if is_nothing(a) or is_nothing(b):
         return is_nothing(a) and is_nothing(b)
     if type(a) not in _PRIMITIVES:
         return _equal(coerced(a), b) if type(b) in _PRIMITIVES else a is b
     if type(b) not in _PRIMITIVES:
         return _equal(a, coerced(b))
-    if type(a) is type(b):
-        return bool(a == b)
     return bool(parse_number(a) == b if type(a) is str else a == parse_number(b))
 
 

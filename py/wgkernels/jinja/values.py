@@ -58,14 +58,19 @@ class Function:
 
 INTEGER_TYPES = (int, SpecialInteger)
 NUMBER_TYPES = (int, float, SpecialInteger)
+_SIMPLE_TYPES = frozenset({int, float, bool, str})
+_HOLDERS = frozenset({list, Tuple, dict, Namespace, Function})
 
 
 def native(name: str, implementation: Callable[..., Value], *bound: Value) -> Function:
     """Offer one of our Python functions, charging a call by the size of its arguments."""
 
     def call(_scope: Scope, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        given = [*bound, *arguments, *keywords.values()]
-        spend(STEPS_PER_CALL + sum(map(weight, given)))
+        given = [*bound, *arguments, *keywords.values()] if bound or keywords else arguments
+        steps = STEPS_PER_CALL
+        for value in given:
+            steps += 2 if type(value) is int else weight(value)
+        spend(steps)
         try:
             return implementation(*bound, *arguments, **keywords)
         except TypeError:
@@ -84,6 +89,8 @@ def weight(value: Value) -> int:
 
 
 def truthy(value: Value) -> bool:
+    if type(value) is bool:
+        return value
     if isinstance(value, float):
         return value != 0 and not math.isnan(value)
     return bool(value) or type(value) is frozenset
@@ -148,11 +155,15 @@ def storable(value: Value, in_namespace: bool = False) -> Value:
 
     This keeps a template from linking values into a long chain: merely freeing one overflows Pyodide's stack.
     """
-    if type(value) in (int, float, bool, str):
+    kind = type(value)
+    if kind in _SIMPLE_TYPES:
+        return value
+    if kind in (list, dict) and _SIMPLE_TYPES.issuperset(map(type, value.values() if kind is dict else value)):
+        spend(STEPS_PER_CALL + len(value))
         return value
     level = [value]
     depth = 0
-    while level := [item for item in level if isinstance(item, (list, dict, Namespace, Function))]:
+    while level := [item for item in level if type(item) in _HOLDERS]:
         depth += 1
         check_nesting(depth, "values")
         level = [member for item in level for member in _stored_members(item, in_namespace)]

@@ -21,6 +21,7 @@ MAX_CACHED_CHARACTERS = 8 << 20
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _USES_F16 = re.compile(r"\bf16\b|(?<![\w.])(?:0[xX][\da-fA-F.]++[pP][+-]?\d++|\.?\d[\d.]*+(?:[eE][+-]?\d++)?)h\b")
+_ENDS_A_HALF = re.compile(r"h(?<=[\d.]h)")  # Far quicker to look for.
 _ENABLES_F16 = re.compile(r"^[ \t]*+enable\b[^;\n]*\bf16\b", re.MULTILINE)
 
 # Most new shapes change only uniforms, so a render is known by the values that its template reads.
@@ -57,7 +58,7 @@ def render(package: Package, step: Pass, scope: Scope) -> str:
 
 
 def _enable_f16(wgsl: str) -> str:
-    if _ENABLES_F16.match(wgsl):
+    if _ENABLES_F16.match(wgsl) or ("f16" not in wgsl and not _ENDS_A_HALF.search(wgsl)):
         return wgsl
     spend(len(wgsl))  # These searches are slow.
     code = _COMMENT.sub(" ", wgsl)
