@@ -3,6 +3,7 @@
 import hashlib
 import json
 import uuid
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -38,6 +39,11 @@ def unique(*variants, **keys):
 
 def slow_then_fast():
     return unique(dawdling("slow", SLOW), dawdling("fast", 1), attributes={"unused": {"default": 0}})
+
+
+def adapter_key(info):
+    limits = dict(sorted(info.limits.items()))
+    return json.dumps([info.vendor, info.architecture, info.description, sorted(info.features), limits])
 
 
 async def variant_after_reload(document, **options):
@@ -101,8 +107,7 @@ async def test_the_record_keeps_its_format_and_any_other_is_ignored():
         call = '{"args": {}, "attrs": {"unused": 0}, "ports": {"x": "uint32[4096]", "y": "uint32[4096]"}}'
         return {"version": version, "winners": {digest: {call: {"variant": "fast", "tunables": {}} | entry}}}
 
-    limits = dict(sorted(info.limits.items()))
-    key = json.dumps([info.vendor, info.architecture, info.description, sorted(info.features), limits])
+    key = adapter_key(info)
     cache = await js(f"caches.open('{CACHE}')")
     (request,) = await cache.keys()
     assert js("(url) => new URL(url).searchParams.get('key')")(request.url) == key
@@ -115,6 +120,41 @@ async def test_the_record_keeps_its_format_and_any_other_is_ignored():
         assert await variant_after_reload(document) == "slow"
     await cache.put(request, js("new Response('cut short')"))
     assert await variant_after_reload(document) == "slow"
+
+
+# These texts are what users of the first release have stored. They must never change.
+V1_MANIFEST = {
+    "domain": "test",
+    "name": "Stored",
+    "inputs": {"x": {"dtype": "uint32"}},
+    "outputs": {"y": {"dtype": "uint32", "shape": "shapes.x"}},
+    "attributes": {"axes": {"default": [1]}, "scale": {"default": 0.5}},
+    "tunables": {"MARK": 1},
+    "variants": [
+        {"id": name, "passes": [{"shader": "mark.wgsl.jinja", "bindings": ["y"], "dispatch": {"x": 1}}]}
+        for name in ("first", "second")
+    ],
+}
+V1_TEMPLATE = (
+    "{{ env.wgsl.resourceDeclarations }} @compute @workgroup_size(1) fn main() { y[0] = {{ tunables.MARK }}; }"
+)
+V1_RECORD = rb"""{"version": 1, "winners": {"5e22ece02287f8e9764a79f92e8649649110a6add556edc7708e3f6f021eddac": {
+  "{\"args\": {}, \"attrs\": {\"axes\": [1], \"scale\": 0.5}, \"ports\": {\"x\": \"uint32[1]\", \"y\": \"uint32[1]\"}}":
+    {"variant": "second", "tunables": {"MARK": 7}}}}}"""
+
+
+async def test_a_record_of_version_1_opens():
+    device = await wk.request_device()
+    url = "https://wgkernels.invalid/?key=" + quote(adapter_key(device.info), safe="")
+    device.close()
+    body = list(hashlib.sha256(V1_RECORD).digest() + V1_RECORD)
+    await js(f"caches.open('{CACHE}').then((cache) => cache.put('{url}', new Response(Uint8Array.from({body}))))")
+
+    device = await wk.request_device()
+    kernel = await wk.make_kernel(V1_MANIFEST, {"mark.wgsl.jinja": V1_TEMPLATE}, device=device)
+    assert kernel.explain({"x": X[:1]}).variant == "second"
+    assert (await kernel(X[:1]).numpy(), await kernel(X[:1], scale=2).numpy()) == (7, 1)
+    device.close()
 
 
 async def test_tuning_leaves_the_callers_tensors_alone(device):

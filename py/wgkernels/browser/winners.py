@@ -11,7 +11,7 @@ from wgkernels.plan import DeviceInfo
 MAX_WINNERS = 4096
 
 # An adapter has one record, so that opening a device reads all it needs and loading a kernel never waits.
-# Later releases must read it: {"version": 1, "winners": {package digest: {call: {"variant": ..., "tunables": ...}}}}
+# Every later release must read version 1, as docs/speed.md describes it.
 _VERSION = 1
 _store = Store("tuning")
 
