@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from onnx import helper, numpy_helper
 
+from .attention import GROUPED, MULTI_HEAD, Attention
 from .cases import DTYPES, Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
 from .single import Operator
 
@@ -48,11 +49,35 @@ def operator_nodes(case):
         yield helper.make_node("Constant", [], [name], value=numpy_helper.from_array(np.array(values, np.int64)))
     domain, _, op_type = case.op.removeprefix("ai.onnx").rpartition(".")
     inputs = [*case.input_names, *case.host_inputs]
-    yield helper.make_node(op_type, inputs, [case.output.name], domain=domain, **case.attributes)
+    outputs = [case.output.name, *case.unchecked_outputs]
+    yield helper.make_node(op_type, inputs, outputs, domain=domain, **case.attributes)
+
+
+def grouped_attention_nodes(case):
+    attrs = dict(case.attrs)
+    total = numpy_helper.from_array(np.array(attrs.pop("total_sequence_length"), np.int32))
+    yield helper.make_node("Constant", [], ["total"], value=total)
+    past = ["past_key", "past_value"] if case.past else ["", ""]
+    inputs = ["query", "key", "value", *past, "seqlens_k", "total"]
+    outputs = ["output", "present_key", "present_value"]
+    yield helper.make_node("GroupQueryAttention", inputs, outputs, domain="com.microsoft", **attrs)
+
+
+def attention_graphs(case):
+    """ORT has no standard Attention on the GPU, so it is given MultiHeadAttention, and let off the mask."""
+    if case.op == GROUPED:
+        return [Graph(list(grouped_attention_nodes(case)), case)]
+    part = replace(case, masked=False)
+    node = one_node("MultiHeadAttention", part, domain="com.microsoft", **replace(case, op=MULTI_HEAD).attrs)
+    return [Graph([node], part, "MultiHeadAttention")]
 
 
 def graphs(case):
     match case:
+        case Attention():
+            return attention_graphs(case)
+        case Operator(op="ai.onnx.Conv"):
+            return [Graph(list(operator_nodes(case)), case, layout, layout, case.opset) for layout in ("NCHW", "NHWC")]
         case Operator():
             return [Graph(list(operator_nodes(case)), case, opset=case.opset)]
         case Gemm():

@@ -10,6 +10,9 @@ CONV = "ai.onnx.Conv"
 FUSED = "com.microsoft.FusedConv"
 TRANSPOSE = "ai.onnx.ConvTranspose"
 
+full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
+baseline_device = pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+
 
 def convolve(x, w, group=1, strides=None, dilations=None, pads=None):
     axes = x.ndim - 2
@@ -28,17 +31,16 @@ def per_channel(values, like):
     return f64(values).reshape(-1, *[1] * (like.ndim - 2))
 
 
+@full_device
 @pytest.mark.parametrize(
     "x_shape, w_shape, attrs, dtype",
     [
-        ((3, 20, 7, 7), (40, 20, 3, 3), {"pads": [1, 1, 1, 1]}, np.float32),
         ((2, 3, 21, 24), (18, 3, 7, 7), {"pads": [3, 3, 3, 3], "strides": [2, 2]}, np.float16),
         ((2, 42, 4, 10), (34, 21, 1, 1), {"group": 2}, np.float16),
-        ((2, 1030, 3, 3), (6, 1030, 1, 1), {}, np.float32),
-        ((2, 12, 9, 12), (12, 1, 3, 3), {"group": 12, "pads": [1, 1, 1, 1]}, np.float32),
+        ((2, 1030, 3, 3), (12, 1030, 1, 1), {}, np.float32),
         ((2, 4, 101), (6, 2, 33), {"group": 2, "pads": [40, 3], "dilations": [2]}, np.float32),
         ((1, 3, 5, 6, 7), (2, 3, 2, 3, 2), {"pads": [1, 0, 2, 0, 1, 1], "strides": [2, 1, 3]}, np.float32),
-        ((2, 0, 4), (3, 0, 2), {}, np.float32),
+        ((2, 0, 4), (9, 0, 2), {}, np.float32),
         ((0, 2, 4), (3, 2, 2), {}, np.float32),
     ],
 )
@@ -51,6 +53,7 @@ def test_conv(gpu, x_shape, w_shape, attrs, dtype):
     gpu.check_every_variant(CONV, inputs, attrs=attrs, want=want)
 
 
+@full_device
 @pytest.mark.parametrize(
     "addends, activation, params, formula",
     [
@@ -70,6 +73,7 @@ def test_fused_conv(gpu, addends, activation, params, formula):
     gpu.check_every_variant(FUSED, inputs, attrs=attrs, want=formula(want))
 
 
+@full_device
 @pytest.mark.parametrize("auto_pad, pads", [("SAME_UPPER", [0, 1]), ("SAME_LOWER", [1, 0]), ("VALID", [0, 0])])
 def test_auto_pad(gpu, auto_pad, pads):
     x, w = normal(1, 2, 10), normal(2, 2, 3)
@@ -77,10 +81,23 @@ def test_auto_pad(gpu, auto_pad, pads):
     np.testing.assert_allclose(y, convolve(x, w, strides=[2], pads=pads), atol=1e-5)
 
 
+@full_device
 def test_an_infinity_reaches_only_the_windows_that_cover_it(gpu):
-    x, w = normal(2, 3, 7, 7), np.abs(normal(5, 3, 3, 3))
-    x[0, 0, 0, 0] = x[0, 1, 3, 6] = x[1, 2, 6, 6] = np.inf
+    x, w = normal(3, 20, 7, 7), np.abs(normal(40, 20, 3, 3))
+    x[0, 0, 0, 0] = x[0, 19, 3, 6] = x[2, 19, 6, 6] = np.inf
     gpu.check_every_variant(CONV, {"X": x, "W": w}, attrs={"pads": [1] * 4}, want=convolve(x, w, pads=[1] * 4))
+
+
+@baseline_device
+@pytest.mark.parametrize(
+    "w_shape, attrs",
+    [((72, 12, 3, 3), {"strides": [2, 2]}), ((12, 1, 3, 3), {"group": 12})],
+    ids=["large blocks", "tall depthwise tiles"],
+)
+def test_enough_work_for_every_core(gpu, w_shape, attrs):
+    x, w, attrs = normal(2, 12, 22, 20), normal(*w_shape), attrs | {"pads": [1] * 4}
+    y = gpu.run(CONV, {"X": x, "W": w}, attrs=attrs, tunables={"CORES": 1})["Y"]
+    np.testing.assert_allclose(y, convolve(x, w, **attrs), atol=1e-4)
 
 
 def scatter(x, w, group=1, strides=None, dilations=None, pads=None, output_padding=None):
@@ -98,6 +115,7 @@ def scatter(x, w, group=1, strides=None, dilations=None, pads=None, output_paddi
     return y.reshape(len(x), -1, *size)[(..., *map(slice, pads[:axes], size - pads[axes:]))]
 
 
+@full_device
 @pytest.mark.parametrize(
     "x_shape, w_shape, attrs, dtype",
     [
@@ -109,7 +127,7 @@ def scatter(x, w, group=1, strides=None, dilations=None, pads=None, output_paddi
             {"group": 2, "strides": [2, 1, 2], "dilations": [1, 2, 4], "output_padding": [1, 0, 1]},
             np.float32,
         ),
-        ((2, 8, 5, 8), (8, 2, 2, 2), {"strides": [2, 2]}, np.float32),
+        ((2, 8, 5, 8), (8, 2, 2, 2), {"strides": [2, 2]}, np.float16),
     ],
 )
 def test_conv_transpose(gpu, x_shape, w_shape, attrs, dtype):
@@ -121,6 +139,7 @@ def test_conv_transpose(gpu, x_shape, w_shape, attrs, dtype):
     gpu.check_every_variant(TRANSPOSE, inputs, attrs=attrs, want=want)
 
 
+@full_device
 @pytest.mark.parametrize(
     "attrs, pads",
     [({"auto_pad": "SAME_UPPER"}, [0, 1]), ({"auto_pad": "SAME_LOWER"}, [1, 0]), ({"output_shape": [8]}, [2, 1])],
@@ -131,6 +150,7 @@ def test_conv_transpose_crops_to_a_size(gpu, attrs, pads):
     np.testing.assert_allclose(y, scatter(x, w, strides=[2], pads=pads), atol=1e-5)
 
 
+@baseline_device
 @pytest.mark.parametrize("zero_points", ["", "x", "w", "xw"])
 def test_conv_integer(gpu, zero_points):
     x, w = any_bytes(np.uint8, 2, 8 + 2 * len(zero_points), 9, 12), any_bytes(np.int8, 6, 4 + len(zero_points), 2, 3)
@@ -142,6 +162,7 @@ def test_conv_integer(gpu, zero_points):
     gpu.check_every_variant("ai.onnx.ConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
 
 
+@baseline_device
 @pytest.mark.parametrize("dtype, biased", [(np.uint8, False), (np.int8, True)])
 def test_qlinear_conv(gpu, dtype, biased):
     """The scales are powers of two, so that the result is exact, with ties to round."""
@@ -154,6 +175,7 @@ def test_qlinear_conv(gpu, dtype, biased):
     gpu.check_every_variant("ai.onnx.QLinearConv", inputs | ({"B": bias} if biased else {}), want=want.astype(dtype))
 
 
+@full_device
 @pytest.mark.parametrize(
     "op, shapes, attrs, cause",
     [

@@ -114,8 +114,9 @@ async def test_one_tensor_may_be_both_operands_but_not_the_output(device):
 @pytest.mark.parametrize(
     "dtype, variant, cores, m, n",
     [
-        (np.float32, "notrans", 1, 130, 260),
-        (np.float32, "notrans", 8, 130, 260),
+        (np.float32, "notrans", 1, 250, 380),
+        (np.float32, "notrans", 8, 250, 250),
+        (np.float32, "notrans", 14, 130, 260),
         (np.float32, "notrans", 2, 130, 20),
         (np.float32, "notrans", 40, 130, 260),
         (np.float16, "notrans_sgmat", 1, 130, 264),

@@ -5,8 +5,11 @@ import pytest
 
 import wgkernels as wk
 from tests.arrays import f64, normal
+from tests.onnx_graphs import make_model, signature
 
 OP = "com.microsoft.MatMulNBits"
+
+full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 
 
 def pack(levels, bits):
@@ -35,21 +38,40 @@ def problem(a_shape, n, bits, block_size, zeros, biased, dtype):
 
 
 PROBLEMS = [
-    ((1, 2, 1088), 72, 4, 32, None, False, np.float32),
+    ((1, 2, 192), 72, 4, 32, None, False, np.float32),
     ((3, 81), 35, 4, 16, "packed", True, np.float32),
-    ((200,), 136, 8, 128, "float", False, np.float32),
+    ((2200,), 136, 8, 128, "float", False, np.float32),
     ((1, 80), 70, 2, 16, None, True, np.float32),
     ((2, 320), 40, 4, 64, "packed", False, np.float16),
-    ((40, 44), 40, 8, 16, "packed", False, np.float16),
+    ((70, 44), 40, 8, 16, "packed", False, np.float16),
 ]
 
 
+@full_device
 @pytest.mark.parametrize("a_shape, n, bits, block_size, zeros, biased, dtype", PROBLEMS)
 def test_it_matches_numpy(gpu, a_shape, n, bits, block_size, zeros, biased, dtype):
     inputs, attrs, want = problem(a_shape, n, bits, block_size, zeros, biased, dtype)
     gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
 
 
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+def test_every_port_fits_the_default_limits(gpu):
+    inputs, attrs, want = problem((20, 64), 8, 4, 32, "packed", True, np.float32)
+    gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
+
+
+@pytest.mark.parametrize("a_shape, n, bits, block_size, zeros, biased, dtype", PROBLEMS[:4])
+def test_the_expected_values_are_onnxruntimes(a_shape, n, bits, block_size, zeros, biased, dtype):
+    import onnxruntime
+
+    inputs, attrs, want = problem(a_shape, n, bits, block_size, zeros, biased, dtype)
+    ports = [name if name in inputs else '""' for name in ("A", "B", "scales", "zero_points", "g_idx", "bias")]
+    node = f"y = {OP}<{', '.join(f'{name} = {value}' for name, value in attrs.items())}>({', '.join(ports)})"
+    session = onnxruntime.InferenceSession(make_model(node, signature(inputs)).SerializeToString())
+    np.testing.assert_allclose(session.run(None, inputs)[0], want, atol=1e-5 * np.abs(want).max())
+
+
+@full_device
 @pytest.mark.parametrize(
     "change, cause",
     [

@@ -1,4 +1,4 @@
-"""The operators that extend FusedGemm to other matrix products."""
+"""The operators that extend FusedGemm and MatMulInteger to other matrix products."""
 
 import math
 
@@ -9,6 +9,8 @@ import wgkernels as wk
 from tests.arrays import any_bytes, f64, normal
 
 MATMUL = "ai.onnx.MatMul"
+
+pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 
 
 def gelu(x):

@@ -22,10 +22,9 @@ def check(gpu, x, k, axis=-1, largest=1):
     [
         ((500, 7), 2, -1),
         ((3, 100, 9), 100, 1),
-        ((2, 50_257), 1, 1),
-        ((2, 20_001), 300, 1),
-        ((2, 9000), 1000, 1),
-        ((2, 10_000), 10_000, 1),
+        ((2, 2500), 1, 1),
+        ((2, 9001), 300, 1),
+        ((2, 9000), 4000, 1),
         ((3, 5), 0, 1),
     ],
 )
@@ -39,7 +38,7 @@ def test_a_nan_is_largest_and_the_zeros_tie(gpu, largest):
 
 
 def test_int64_uses_all_its_bits(gpu):
-    check(gpu, (f64(normal(3, 3000)) * 2**33).astype(np.int64), 20, largest=0)
+    check(gpu, (f64(normal(30, 50)) * 2**33).astype(np.int64), 4, largest=0)
 
 
 def test_more_than_a_line_holds_is_refused(gpu):

@@ -1,4 +1,4 @@
-"""Serves the output of `wgkernels site` as a plain static host would, under a sub-path, to one Chromium."""
+"""Serves the output of `wgkernels site` as a plain static host would, under a sub-path, to Chromium."""
 
 import threading
 from functools import partial
@@ -10,14 +10,14 @@ from playwright.sync_api import sync_playwright
 from tests.web.visitor import Visitor
 from wgkernels.cli import chromium, main
 
-# A headless Chromium loses the device as it shows a WebGPU canvas, unless it composites on that same driver.
-FLAGS = [
-    "--disable-background-networking",
-    "--enable-unsafe-webgpu",
+FLAGS = ["--disable-background-networking", "--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]
+
+# A headless Chromium loses the device as it shows a WebGPU canvas, unless it composites on that same driver,
+# which makes all else slow.
+CANVAS_FLAGS = [
     "--enable-features=Vulkan",
     "--use-vulkan=swiftshader",
     "--use-angle=swiftshader",
-    "--use-webgpu-adapter=swiftshader",
     "--disable-vulkan-surface",
 ]
 
@@ -43,9 +43,20 @@ def site_url(site_folder):
 
 
 @pytest.fixture(scope="package")
-def browser():
+def launch():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium.find_installed(), args=FLAGS)
+        yield partial(playwright.chromium.launch, executable_path=chromium.find_installed())
+
+
+@pytest.fixture(scope="package")
+def browser(launch):
+    return launch(args=FLAGS)
+
+
+@pytest.fixture
+def canvas_visitor(launch, site_url):
+    with launch(args=FLAGS + CANVAS_FLAGS) as browser, Visitor(browser, site_url) as visitor:
+        yield visitor
 
 
 @pytest.fixture

@@ -79,7 +79,7 @@ def test_the_race_times_three_ways_to_one_answer(regular):
 def test_8_bits_cost_about_a_percent(regular):
     view = regular.open_view("8-bit")
     errors = {label: float(value.rstrip("%")) for label, value in facts(view).items()}
-    # Rounding to steps of about 4.7 / 127 adds noise of step / sqrt(12) to each of two factors.
+    # Rounding to steps of about 4.2 / 127 adds noise of step / sqrt(12) to each of two factors.
     assert 1 < errors["Error in 8 bits"] < 2
     assert errors["Error in float32"] < 1e-3
     expect(view.locator(".bar")).to_have_count(2)
@@ -148,7 +148,8 @@ def test_the_inspector_agrees_with_the_planner(regular):
     want = explain(gemm, Request(inputs), PROFILES["nvidia"])
     expect(view.locator(".verdict")).to_have_attribute("aria-busy", "false")
     assert view.locator(".winner").inner_text() == want.variant
-    losers = dict(zip(view.locator("dt").all_inner_texts(), view.locator("dd").all_inner_texts(), strict=True))
+    groups = zip(view.locator("dt").all_inner_texts(), view.locator("dd").all_inner_texts(), strict=True)
+    losers = {name: reason for names, reason in groups for name in names.split(", ")}
     assert {*losers, want.variant} == {variant.id for variant in gemm.variants}
     assert want.rejected.items() <= losers.items()
     assert view.locator(".CodeMirror").evaluate("node => node.CodeMirror.getValue()") == want.passes[0].wgsl
@@ -169,7 +170,7 @@ def test_the_inspector_opens_an_operator_on_a_valid_call(regular, operator):
 
 
 def test_the_gpu_is_tested_and_timed_and_the_report_downloads(regular):
-    view = regular.open_view("Test this GPU")
+    view = regular.open_view("Benchmark")
     view.get_by_label("What to run").select_option("com.microsoft.SkipSimplifiedLayerNormalization")
     view.get_by_role("button", name="Start").click()
     counts = facts(view)

@@ -43,9 +43,9 @@ def test_the_worker_pools(visitor):
     assert result_of(visitor.go("examples/worker.html")) == "float32[1,1,2,2]: 5 7 13 15"
 
 
-def test_the_canvas_is_drawn_with_no_readback(visitor):
-    visitor.page.add_init_script(COUNT_READBACKS)
-    page = visitor.go("examples/canvas.html")
+def test_the_canvas_is_drawn_with_no_readback(canvas_visitor):
+    canvas_visitor.page.add_init_script(COUNT_READBACKS)
+    page = canvas_visitor.go("examples/canvas.html")
     assert result_of(page).startswith("Frames drawn")
     first, second = (page.locator("canvas").screenshot() for _ in range(2))
     assert first != second

@@ -3,7 +3,7 @@
 import { requestAdapter } from "../common/platform.js";
 import { element, errorBox } from "./dom.js";
 
-export const NEEDS_WEBGPU = "This needs WebGPU. The inspector works without it.";
+export const NEEDS_WEBGPU = "This needs WebGPU: see the note above. The inspector works without it.";
 
 const MATRICES = "chromium-experimental-subgroup-matrix";
 const FEATURES = {

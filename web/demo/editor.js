@@ -29,5 +29,5 @@ export function pythonEditor(parent, run) {
 }
 
 export function wgslViewer(parent) {
-  return editor(parent, { mode: WGSL, readOnly: true, screenReaderLabel: "WGSL code" });
+  return editor(parent, { mode: WGSL, readOnly: true, lineWrapping: true, screenReaderLabel: "WGSL code" });
 }

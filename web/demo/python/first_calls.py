@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from wgkernels.cases.reading import read_cases
 from wgkernels.package import Package, load_builtin
-from wgkernels.package.case_files import BENCHMARKS, read_case_file
-from wgkernels.package.folder import builtin_folder
 from wgkernels.plan import Request, Spec
 
 _ROWS, _ROW, _WEIGHTS = (512, 768), (768,), (768, 3072)
@@ -14,18 +11,19 @@ _HEADS, _TOKENS, _ANGLES = (1, 8, 512, 64), (1, 512, 512), (512, 32)
 
 # Operators, the shapes of their required inputs, and their attributes. The last shape serves any further inputs.
 CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
-    ("Gemm MatMul FusedMatMul TransposeMatMul GemmFastGelu Linear", [_ROWS, _WEIGHTS], {}),
+    ("FusedGemm", [_ROWS, _WEIGHTS], {"activation": "Relu"}),
+    ("Gemm MatMul MatMulInteger FusedMatMul TransposeMatMul GemmFastGelu Linear", [_ROWS, _WEIGHTS], {}),
     ("QLinearMatMul", [_ROWS, (), (), _WEIGHTS, ()], {}),
     ("MatMulNBits", [_ROWS, (3072, 24, 16), (3072, 24)], {"K": 768, "N": 3072, "block_size": 32}),
     ("Conv ConvInteger ConvTranspose FusedConv", [_IMAGES, _FILTERS], {"pads": [1, 1, 1, 1]}),
     ("QLinearConv", [_IMAGES, (), (), _FILTERS, ()], {}),
-    ("AveragePool LpPool MaxUnpool", [_IMAGES], {"kernel_shape": [2, 2], "strides": [2, 2]}),
+    ("AveragePool LpPool MaxPool MaxUnpool", [_IMAGES], {"kernel_shape": [2, 2], "strides": [2, 2]}),
     ("GlobalAveragePool GlobalLpPool GlobalMaxPool MeanVarianceNormalization", [_IMAGES], {}),
     ("BatchNormalization InstanceNormalization", [_IMAGES, _CHANNELS], {}),
     ("GroupNormalization", [_IMAGES, _CHANNELS], {"num_groups": 8}),
     ("LRN", [_IMAGES], {"size": 5}),
     ("LayerNormalization RMSNormalization SimplifiedLayerNormalization BiasGelu BiasSplitGelu", [_ROWS, _ROW], {}),
-    ("SkipLayerNormalization", [_ROWS, _ROWS, _ROW], {}),
+    ("SkipLayerNormalization SkipSimplifiedLayerNormalization", [_ROWS, _ROWS, _ROW], {}),
     ("BiasAdd", [_ROWS, _ROW, _ROWS], {}),
     ("Attention", [_HEADS], {"is_causal": 1}),
     ("MultiHeadAttention", [_TOKENS], {"num_heads": 8}),
@@ -58,24 +56,17 @@ CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("ConstantOfShape", [(1,)], {"input": list(_ROWS)}),
     ("Range", [], {"start": 0, "limit": 512, "delta": 1}),
     ("BlackmanWindow HammingWindow HannWindow", [], {"size": 512}),
+    ("DFT", [(512, 1024, 1)], {"axis": 1, "onesided": 1}),
     ("STFT", [(1, 16000, 1)], {"frame_step": 160, "frame_length": 400}),
 ]
 
 
 def first_call(operator: str) -> Request:
-    package, folder = load_builtin(operator), builtin_folder(operator)
-    if (folder / BENCHMARKS).exists():
-        cases = read_cases(read_case_file(folder, BENCHMARKS), package)
-        # Every device can take one with no float16.
-        return min((case.request() for case in cases), key=_has_float16)
+    package = load_builtin(operator)
     for operators, shapes, attrs in CALLS:
         if not {operator, operator.rpartition(".")[2]}.isdisjoint(operators.split()):
             return Request(_inputs(package, shapes), attrs)
     return Request(_inputs(package, [_ROWS]))
-
-
-def _has_float16(request: Request) -> bool:
-    return any(spec.dtype == "float16" for spec in request.inputs.values())
 
 
 def _inputs(package: Package, shapes: list[tuple[int, ...]]) -> dict[str, Spec]:

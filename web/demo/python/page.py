@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import wgkernels as wk
 from wgkernels.tables import duration
+from wgkernels.tables import figure as figure
 
 _HEAT_COLOURS = np.array([[12, 10, 36], [62, 28, 128], [168, 48, 126], [246, 112, 84], [254, 236, 170]])
 _SECONDS_OF_TIMING = 0.3

@@ -1,5 +1,6 @@
 import numpy as np
 import page
+from page import figure
 
 import wgkernels as wk
 
@@ -29,8 +30,10 @@ page.times(
 error = np.abs(await layer(a, b).numpy() - np.maximum(a @ b, 0))
 page.facts(
     {
-        "as fast as NumPy, with copies": f"{cpu / copied:,.1f}×",
-        "GFLOP/s, data on the GPU": f"{2e-9 * n**3 / resident:,.1f}",
+        "as fast as NumPy, with copies": f"{figure(cpu / copied)}×",
+        "GFLOP/s, data on the GPU": figure(2e-9 * n**3 / resident),
         "Largest gap to NumPy": f"{error.max():.1e}",
     }
 )
+if device.info.is_fallback:
+    print("This adapter only emulates a GPU, so NumPy should win.")

@@ -10,9 +10,10 @@ const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
 export default {
   id: "benchmark",
-  tab: "Test this GPU",
+  tab: "Benchmark",
   title: "Test and benchmark this GPU",
-  summary: "Checks every variant that this GPU can run against known answers, then times it. Nothing is sent anywhere.",
+  summary:
+    "Checks the core operators against known answers, in each variant, then times them. Nothing is sent anywhere.",
   needsGpu: true,
   mount,
 };
@@ -20,7 +21,7 @@ export default {
 async function mount(root, { python }) {
   const operators = await whileWaiting(root, python.call("survey.choices"));
   const scope = operatorSelect(operators, { "aria-label": "What to run" });
-  scope.prepend(new Option("All of these operators", "", true, true));
+  scope.prepend(new Option("All", "", true, true));
   const progress = element("progress", { value: 0, "aria-label": "Cases done" });
   const download = element("a.button", { download: "wgkernels-report.json", hidden: true }, "Download JSON");
   const output = element("div.output", {}, element("p.placeholder", {}, "Press Start. The charts fill in as it runs."));

@@ -106,17 +106,21 @@ function parseAttributes(text) {
 }
 
 function describe({ variant, outputs, losers }) {
-  const entry = ([name, reason]) => [element("dt", {}, name), element("dd", {}, reason)];
+  const entry = ([reason, group]) => [
+    element("dt", {}, group.map(([name]) => name).join(", ")),
+    element("dd", {}, reason),
+  ];
+  const byReason = Map.groupBy(losers, ([, reason]) => reason);
   return [
     element("h3", {}, "Runs ", element("code.winner", {}, variant)),
     element("p.note", {}, outputs.join(", ")),
-    element("dl.losers", { "aria-label": "Why the other variants lost" }, losers.map(entry)),
+    element("dl.losers", { "aria-label": "Why the other variants lost" }, Array.from(byReason, entry)),
   ];
 }
 
 function shaderCard() {
   const picker = select([], { "aria-label": "Pass" });
-  const code = element("div.code.tall");
+  const code = element("div.code");
   const viewer = wgslViewer(code);
   const node = element(
     "div.card",
