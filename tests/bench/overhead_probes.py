@@ -2,7 +2,6 @@
 
 import gc
 import time
-from statistics import median
 
 import numpy as np
 from js import overheads
@@ -84,7 +83,7 @@ async def host_seconds(device, work):
     for _ in range(1 + ROUNDS):
         times.append(seconds_of(work_and_submit))
         await device.synchronize()
-    return median(times[1:])
+    return float(np.median(times[1:]))
 
 
 async def repeated_call(case, on_host=0):
@@ -165,4 +164,4 @@ async def transfers(nbytes):
             times[name].append(await seconds_awaiting(way))
             gc.collect(0)
     plain.close()
-    return {name: median(seconds[1:]) for name, seconds in times.items()}
+    return {name: float(np.median(seconds[1:])) for name, seconds in times.items()}

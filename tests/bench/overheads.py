@@ -1,10 +1,10 @@
 """The `runtime` group: what wgkernels costs besides its kernels' time on the GPU."""
 
+import asyncio
 import pickle
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from statistics import median
 
+from wgkernels.cli.errors import PageCrashedError
 from wgkernels.cli.page import PyodidePage
 
 from .cases import Dft, Gemm, MatMulInteger, MaxPool, SkipNorm
@@ -41,16 +41,42 @@ await getattr(overhead_probes, name)(*arguments)
 """
 
 
-class Interpreter:
-    """A browser of its own, with NumPy loaded and wgkernels installed but not imported."""
+class Interpreters(PyodidePage):
+    """One browser with a tab for each operator. The tabs boot together, and share neither a process nor a cache."""
 
-    def __init__(self, cleanup):
-        self.page = cleanup.enter_context(PyodidePage(folders={"bench": HERE / "js"}, modules=["/bench/overheads.js"]))
-        copy_sources(self.page)
-        self.page.run(START)
+    def __init__(self):
+        super().__init__(folders={"bench": HERE / "js"}, modules=["/bench/overheads.js"])
+
+    def each_cold(self):
+        """Turns to each tab, once all are idle. It has NumPy loaded, and wgkernels installed but not imported."""
+        tabs = [self._page, *self._wait(self._booted(), TIMEOUT_SECONDS)]
+        for tab in tabs:
+            self._page = tab
+            copy_sources(self)
+            self.run(START)
+            yield self
 
     def probe(self, name, *arguments):
-        return self.page.run(PROBE, data=pickle.dumps((name, arguments)), timeout=TIMEOUT_SECONDS)
+        return self.run(PROBE, data=pickle.dumps((name, arguments)), timeout=TIMEOUT_SECONDS)
+
+    def _serve(self, cleanup):
+        self._settings = super()._serve(cleanup)
+        return self._settings
+
+    def _open(self, cleanup):
+        super()._open(cleanup)
+        self._booting = [self._loop.create_task(self._boot_tab()) for _ in range(len(OPERATORS) - 1)]
+
+    async def _boot_tab(self):
+        tab = await self._page.context.browser.new_page()
+        await tab.goto(self._page.url, timeout=0)
+        reply = await tab.evaluate("(settings) => request('boot', settings)", self._settings)
+        if "value" not in reply:
+            raise PageCrashedError(f"A tab did not start: {reply}")
+        return tab
+
+    async def _booted(self):
+        return await asyncio.gather(*self._booting)
 
 
 def figure(name, value, unit, *, most=None, least=None, note=""):
@@ -107,13 +133,10 @@ def general_figures(interpreter, small):
 
 
 def measure_overheads(record, options):
-    """The interpreters start together, which saves time, and are then measured one at a time."""
-    with ExitStack() as cleanup:
-        with ThreadPoolExecutor() as pool:
-            interpreters = list(pool.map(Interpreter, [cleanup] * len(OPERATORS)))
-        record.set_adapter(interpreters[0].probe("describe_adapter"))
-        for operator, interpreter in zip(OPERATORS, interpreters, strict=True):
+    with Interpreters() as interpreters:
+        for operator, interpreter in zip(OPERATORS, interpreters.each_cold(), strict=True):
+            record.set_adapter(interpreter.probe("describe_adapter"))
             record.add_overheads(start_figures(interpreter, operator))
             record.add_overheads(planning_figures(interpreter, operator))
             record.add_overheads(call_figures(interpreter, operator))
-        record.add_overheads(general_figures(interpreters[0], options.small))
+        record.add_overheads(general_figures(interpreter, options.small))

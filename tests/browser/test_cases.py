@@ -121,7 +121,7 @@ async def test_a_profile_ends_with_a_block_that_raises(device):
     with pytest.raises(ZeroDivisionError):
         async with device.profile():
             _ = 1 / 0
-    assert device._runtime.queue.timing is None
+    assert not device._runtime.queue.timers
 
 
 @pytest.mark.parametrize("op_id", [op for op in wk.list_kernels() if (builtin_folder(op) / "test.json").exists()])

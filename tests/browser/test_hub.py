@@ -1,8 +1,10 @@
 """Loading over the network. Every call names a mock on loopback as its endpoint."""
 
+import hashlib
 import json
 import threading
 import traceback
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -10,9 +12,9 @@ import pytest
 import wgkernels as wk
 from tests.browser import mock_hub
 from tests.browser.mock_hub import MockHub, reply
+from tests.first_build import FIRST_BUILD
 from tests.packages import OP_ID, TEMPLATE, write_sources
 from wgkernels.browser import download
-from wgkernels.browser.store import Store
 from wgkernels.package.pack import pack
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
@@ -136,19 +138,16 @@ def test_a_full_forbidden_or_missing_cache_does_not_fail_the_load(gpu, hub, load
     assert len(hub.requests_for(MANIFEST)) == 2
 
 
-async def read_stored(_device, key):
-    return await Store("test").get(key)
-
-
-def test_the_stores_first_layout_is_read(gpu):
-    entry = """
-        const value = new TextEncoder().encode("kept");
-        const body = new Blob([await crypto.subtle.digest("SHA-256", value), value]);
-        const cache = await caches.open("wgkernels-test-v1");
-        await cache.put("https://wgkernels.invalid/?key=a%2Fb%23c", new Response(body));
-    """
-    gpu.call(javascript, entry)
-    assert [gpu.call(read_stored, key) for key in ("a/b#c", "a/b#d")] == [b"kept", None]
+def test_a_cache_of_the_first_release_serves_a_pinned_package(gpu, hub, load):
+    digests = json.loads(FIRST_BUILD[METADATA])["digest"]["files"]
+    entries = {f"sha256:{digest}": FIRST_BUILD[path] for path, digest in digests.items()}
+    entries[f"{hub.url}/kernels/{REPO}/resolve/{FIRST}/build/webgpu/metadata.json"] = FIRST_BUILD[METADATA]
+    for key, content in entries.items():
+        url, body = "https://wgkernels.invalid/?key=" + quote(key, safe=""), hashlib.sha256(content).digest() + content
+        response = f"new Response(Uint8Array.from({list(body)}))"
+        gpu.call(javascript, f"await (await caches.open('{CACHE}')).put('{url}', {response})")
+    assert load(revision=FIRST) == 7
+    assert not hub.requests_for(METADATA)
 
 
 def test_a_location_loads_and_sees_a_new_build(elsewhere, load, build):

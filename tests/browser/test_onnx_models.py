@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests import onnx_llama
+from tests import onnx_exports, onnx_llama
 
 pytestmark = [pytest.mark.parametrize("gpu", ["full"], indirect=True), pytest.mark.timeout(400)]
 
@@ -63,6 +63,22 @@ def test_image_classifier(gpu, models, name, side, batch, convolutions):
     np.testing.assert_allclose(got, want, rtol=1e-4, strict=True)
     assert calls["FusedConv"] + calls.get("Conv", 0) == convolutions
     assert calls.keys().isdisjoint({"BatchNormalization", "Relu", "Sum"})
+
+
+async def run_twice(device, model, all_feeds):
+    """The second run of each set of feeds is a capture."""
+    session = await wk.InferenceSession.create(model, device=device)
+    return [await session.run(None, feeds) for feeds in all_feeds * 2]
+
+
+@pytest.mark.parametrize("opset", [11, 18])
+@pytest.mark.parametrize("network", onnx_exports.NETWORKS)
+def test_a_network_as_pytorch_exports_it(gpu, models, network, opset):
+    model, all_feeds = onnx_exports.NETWORKS[network](opset)
+    desktop = models.desktop_session(model.SerializeToString())
+    for outputs, feeds in zip(gpu.call(run_twice, model.SerializeToString(), all_feeds), all_feeds * 2, strict=True):
+        for got, want in zip(outputs, desktop.run(None, feeds), strict=True):
+            np.testing.assert_allclose(got, want, rtol=0, atol=1e-4, strict=True)
 
 
 async def decode(run, prompt, steps, **options):

@@ -91,6 +91,14 @@ def test_qlinear_matmul(gpu, dtype, rows, columns):
     gpu.check_every_variant("ai.onnx.QLinearMatMul", inputs, want=want)
 
 
+def test_qlinear_matmul_rounds_ties_where_its_scales_cancel(gpu):
+    """WGSL's own quotient of 41 and 82 need not be a half."""
+    a, zero = np.arange(-99, 100, dtype=np.int8)[:, None], np.int8(0)
+    inputs = {"a": a, "b": np.int8([[1]]), "a_zero_point": zero, "b_zero_point": zero, "y_zero_point": zero}
+    inputs |= {"a_scale": np.float32(41), "b_scale": np.float32(1), "y_scale": np.float32(82)}
+    gpu.check_every_variant("ai.onnx.QLinearMatMul", inputs, want=np.rint(a / 2).astype(np.int8))
+
+
 @pytest.mark.parametrize(
     "op, shapes, cause",
     [

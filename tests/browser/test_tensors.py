@@ -83,6 +83,14 @@ async def test_a_narrowed_output_serves_any_other_port(device):
     assert_array_equal(await target.numpy(), INT64S.clip(-(2**31), 2**31 - 1))
 
 
+async def test_a_narrowed_outputs_buffer_does_not_pass_for_int64(device):
+    narrowed = (await toys.kernel(device, narrowing("int32", "saturating")))(INT64S)
+    with pytest.raises(wk.CallError, match=r"is held as int32.*device\.tensor"):
+        _ = narrowed.buffer
+    shared = device.wrap(device.tensor(narrowed).buffer, INT64S.shape, "int64")
+    assert_array_equal(await shared.numpy(), INT64S.clip(-(2**31), 2**31 - 1))
+
+
 @pytest.mark.parametrize("count", [1, 4, 7])
 async def test_a_packed_port_gets_four_bytes_a_word(device, count):
     document = toys.one_pass(

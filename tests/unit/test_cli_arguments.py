@@ -23,6 +23,10 @@ def test_everything_after_two_dashes_is_the_scripts():
     assert options.passed_on == ["--file", "--", "-h"]
 
 
+def test_other_commands_keep_what_follows_two_dashes():
+    assert parse(["test", "--", "MaxPool"]).packages == ["MaxPool"]
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [

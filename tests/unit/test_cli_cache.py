@@ -26,7 +26,7 @@ def make_tarball():
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
     tarball = make_tarball()
-    server = LoopbackServer({}, {TARBALL_PATH: lambda _: tarball})
+    server = LoopbackServer({}, {TARBALL_PATH: tarball})
     monkeypatch.setattr(cache, "PYODIDE_SHA512", base64.b64encode(hashlib.sha512(tarball).digest()).decode())
     monkeypatch.setenv("WGKERNELS_CACHE", str(tmp_path))
     monkeypatch.setenv("PATH", "")
@@ -45,7 +45,7 @@ def test_pyodide_is_fetched_once(registry, tmp_path):
     assert (folder / "pyodide.mjs").read_bytes() == b"code"
 
 
-@pytest.mark.parametrize("routes, message", [({}, "404"), ({TARBALL_PATH: lambda _: b"<html>"}, "SHA-512")])
+@pytest.mark.parametrize("routes, message", [({}, "404"), ({TARBALL_PATH: b"<html>"}, "SHA-512")])
 def test_a_bad_download_leaves_nothing_behind(registry, tmp_path, routes, message):
     registry.routes = routes
     with pytest.raises(CommandError, match=message):

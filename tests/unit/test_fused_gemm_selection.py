@@ -50,7 +50,7 @@ def test_another_batch_size_needs_no_other_shader():
         ((4, 3), (3, 2), {"activation": "Gelu"}, "the attribute activation must be"),
         ((4, 3), (3, 2), {"activation": "LeakyRelu", "activation_alpha": "0.1"}, "activation_alpha"),
         ((4, 3), (3, 2), {"dtype": "float16"}, "lacks shader-f16"),
-        ((40, 3), (3, 2), {"tunables": {"BLOCK_M": 20}}, "a multiple of 4 x 8 shares"),
+        ((40, 3), (3, 20), {"tunables": {"BLOCK_M": 20}}, "a multiple of 4 x 8 shares"),
     ],
 )
 def test_a_bad_call_names_its_cause(a, b, options, cause):

@@ -3,10 +3,18 @@
 import re
 from importlib import import_module
 
+import pytest
+
+from wgkernels import CallError, Spec
+from wgkernels.package import load_builtin
+from wgkernels.plan import DeviceInfo, Request, make_plan
 from wgkernels.resources import CHECKOUT, PACKAGE
 
 PAGE = (CHECKOUT / "docs" / "limits.md").read_text("utf-8")
+ROWS = re.findall(r"^\| (.+) \| ([\d,]+)( MiB)? \|$", PAGE, re.MULTILINE)
+STATED = {what: int(figure.replace(",", "")) * (2**20 if unit else 1) for what, figure, unit in ROWS}
 
+BROADCAST_RANK = "Dimensions over which an elementwise operator broadcasts"
 CONSTANTS = {
     "Elements in a tensor": "plan.device_info.MAX_ELEMENTS",
     "Dimensions of a tensor": "plan.spec.MAX_RANK",
@@ -25,6 +33,8 @@ CONSTANTS = {
     "Characters of rendered shaders, over all devices": "plan.shader.MAX_CACHED_CHARACTERS",
     "Load at which queued work is submitted": "browser.batch.MAX_BATCH_LOAD",
     "Bytes in a downloaded model, or in one file of its weights": "onnx.source.MAX_FILE_BYTES",
+    "Nesting of a model's own functions": "onnx.inlining.MAX_CALL_DEPTH",
+    "Nodes and calls that those functions come to": "onnx.inlining.MAX_INLINED_NODES",
     "Elements in a value that decides a shape": "onnx.folding.MAX_HOST_ELEMENTS",
     "Captures that a session keeps": "onnx.session.MAX_CAPTURES",
     "Sets of shapes that a session remembers having run": "onnx.session.MAX_SHAPES_SEEN",
@@ -67,9 +77,18 @@ def value_of(constant):
 
 
 def test_each_figure_is_the_codes():
-    rows = re.findall(r"^\| (.+) \| ([\d,]+)( MiB)? \|$", PAGE, re.MULTILINE)
-    stated = {what: int(figure.replace(",", "")) * (2**20 if unit else 1) for what, figure, unit in rows}
+    stated = {what: figure for what, figure in STATED.items() if what != BROADCAST_RANK}
     assert stated == {what: value_of(constant) for what, constant in CONSTANTS.items()}
+
+
+def test_broadcasting_stops_at_the_rank_stated():
+    def plan(rank):
+        a, b = (Spec([1 + (axis + shift) % 2 for axis in range(rank)], "float32") for shift in (0, 1))
+        return make_plan(load_builtin("Add"), Request({"A": a, "B": b}), DeviceInfo())
+
+    assert plan(STATED[BROADCAST_RANK]).passes
+    with pytest.raises(CallError, match="has no variant"):
+        plan(STATED[BROADCAST_RANK] + 1)
 
 
 def test_no_limit_is_left_out():

@@ -55,6 +55,33 @@ def test_nodes_are_put_in_order_and_the_unused_are_dropped():
     assert [node.op_id for node in graph.nodes] == ["ai.onnx.Abs", "ai.onnx.Neg"]
 
 
+def with_functions(nodes, functions):
+    header = '<ir_version: 10, opset_import: ["": 21, "own": 1]>'
+    prefix = '<domain: "own", opset_import: ["": 21, "own": 1]>'
+    text = f"{header} model (float[2] x) => (y) {{ {nodes} }} " + " ".join(f"{prefix} {each}" for each in functions)
+    return onnx.parser.parse_model(text)
+
+
+def test_each_call_of_a_function_has_its_own_values_and_attributes():
+    leak = "Leak <slope: float = 0.5> (a) => (b) { flipped = Neg(a)  b = LeakyRelu<alpha: float = @slope>(flipped) }"
+    nodes = prepared(with_functions("h = own.Leak(x)  y = own.Leak<slope = 0.25>(h)", [leak])).nodes
+    assert [node.attrs.get("alpha") for node in nodes] == [None, 0.5, None, 0.25]
+    assert [node.inputs for node in nodes] == [["x"], *(node.outputs for node in nodes[:-1])]
+    assert nodes[0].outputs != nodes[2].outputs
+
+
+@pytest.mark.parametrize(
+    "functions, cause",
+    [
+        (["F0 (a) => (b) { b = own.F0(a) }"], "more than 64 deep"),
+        ([f"F{i} (a) => (b) {{ h = own.F{i + 1}(a)  b = own.F{i + 1}(h) }}" for i in range(30)], "more than 100,000"),
+    ],
+)
+def test_functions_without_end_are_refused(functions, cause):
+    with pytest.raises(ModelError, match=cause):
+        prepared(with_functions("y = own.F0(x)", functions))
+
+
 def test_a_weight_that_is_listed_as_an_input_is_not_one():
     graph = prepared(make_model("y = Add(x, w)", "float[2] x, float[2] w", weights={"w": np.ones(2, np.float32)}))
     assert [arg.name for arg in graph.inputs] == ["x"]

@@ -6,11 +6,13 @@ import json
 
 import pytest
 
+from tests.first_build import FIRST_BUILD
 from tests.packages import OP_ID, TEMPLATE, changed, starter_json, starter_text, write_sources
-from wgkernels import PackageError
+from wgkernels import PackageError, Spec
 from wgkernels.package import load_folder
 from wgkernels.package.metadata import read_metadata
 from wgkernels.package.pack import pack, write_build
+from wgkernels.plan import DeviceInfo, Request, make_plan
 
 INCLUDING = {TEMPLATE: '{% include "parts/body.wgsl.jinja" %}'}
 
@@ -51,6 +53,12 @@ def test_a_byte_order_mark_and_other_newlines_give_the_same_bytes(sources, newli
     for file in filter(lambda path: path.is_file(), sources.iterdir()):
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", newline))
     assert pack(sources) == files
+
+
+def test_a_build_of_the_first_release_opens(tmp_path):
+    package = load_folder(write_build(tmp_path, FIRST_BUILD))
+    (step,) = make_plan(package, Request({"x": Spec(3, "float32")}), DeviceInfo()).passes
+    assert step.dispatch == (3, 1, 1) and "x[id.x] * 7;" in step.wgsl
 
 
 def test_packing_again_removes_only_what_the_last_build_wrote(sources):

@@ -1,5 +1,7 @@
 // Builds elements. A string is always text, never markup.
 
+import { shortName } from "./wording.js";
+
 /** `element("a.button", { href, onclick }, "Text")`. Children may be nested lists, and falsy ones are left out. */
 export function element(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -55,9 +57,4 @@ export function whileWaiting(root, promise) {
 
 export function errorBox(message) {
   return element("pre.error", { role: "alert" }, message);
-}
-
-/** An op id without its domain. */
-export function shortName(operator) {
-  return operator.split(".").at(-1);
 }

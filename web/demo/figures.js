@@ -1,8 +1,7 @@
 // Draws what python/page.py sends. Each function is named after a kind of event, and gives an element.
 
 import { element, svgElement } from "./dom.js";
-
-const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+import { threeDigits } from "./wording.js";
 
 function figure(style, title, ...content) {
   return element(`figure.${style}`, {}, element("figcaption", {}, title), content);
@@ -44,7 +43,7 @@ export function lines({ title, rows }) {
   });
   const frame = { viewBox: "0 -1.1 1 2.2", preserveAspectRatio: "none", role: "img", "aria-label": title };
   const plot = svgElement("svg", frame, curves);
-  return figure("lines", title, element("div.plot", {}, axis("y", [-reach, 0, reach].map(DIGITS.format)), plot));
+  return figure("lines", title, element("div.plot", {}, axis("y", [-reach, 0, reach].map(threeDigits)), plot));
 }
 
 export function bars({ title, bars }) {

@@ -3,21 +3,22 @@
 import { NEEDS_WEBGPU } from "./device-card.js";
 import { button, element } from "./dom.js";
 import { pythonEditor } from "./editor.js";
+import { fetchText } from "./fetch-text.js";
 import { filePicker } from "./file-picker.js";
 import { readFile } from "./files.js";
 import { job } from "./job.js";
 import { outputPane } from "./output.js";
 
 /**
- * `script` is Python, or the name of a file in scripts/. With a `fileKind`, as in files.js, the visitor can choose
- * or drop a file, which the script finds in `page.file`.
+ * `script` names a file in scripts/. With a `fileKind`, as in files.js, the visitor can choose or drop a file,
+ * which the script finds in `page.file`.
  */
 export function scriptView({ script, fileKind, ...view }) {
   return { ...view, mount: (root, context) => mount(root, context, script, fileKind) };
 }
 
 async function mount(root, { python, device }, script, fileKind) {
-  const original = script.endsWith(".py") ? await fetchScript(script) : script;
+  const original = (await fetchText(`scripts/${script}`)).trimEnd();
   const output = outputPane(python);
   const runner = job("Run", run, output.showError);
   let chosen;
@@ -47,10 +48,4 @@ async function mount(root, { python, device }, script, fileKind) {
 
   if (await device) runner.start();
   else output.node.append(element("p.placeholder", {}, NEEDS_WEBGPU));
-}
-
-async function fetchScript(name) {
-  const response = await fetch(new URL(`scripts/${name}`, import.meta.url));
-  if (!response.ok) throw new Error(`${response.url} gave status ${response.status}.`);
-  return (await response.text()).trimEnd();
 }

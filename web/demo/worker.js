@@ -1,6 +1,7 @@
 // Runs Pyodide, and answers the page's requests one at a time.
 
 import { onFatalError } from "../common/platform.js";
+import { fetchText } from "./fetch-text.js";
 
 const MODULES = ["session", "page", "samples", "model", "sample_model", "inspector", "first_calls", "survey"];
 const MOST_PRINTED_BYTES = 100_000;
@@ -29,9 +30,7 @@ function printer() {
 }
 
 async function fetchModule(name) {
-  const response = await fetch(`python/${name}.py`);
-  if (!response.ok) throw new Error(`${response.url} gave status ${response.status}.`);
-  return [name, await response.text()];
+  return [name, await fetchText(`python/${name}.py`)];
 }
 
 async function boot() {

@@ -20,6 +20,9 @@ LOAD_OF_A_CALL = 7
 
 UPLOAD_FAILED = "An array could not be uploaded"
 
+Timer = Callable[[list["Program"], list[int]], None]
+"""Takes a batch's programs, and the nanoseconds of their passes."""
+
 
 class Read(NamedTuple):
     """A copy of a storage, on its way to the host."""
@@ -54,7 +57,7 @@ class Batch:
         """Of what its dispatches write. Each has its sources before it."""
         self._by_sources: dict[tuple[Origin, ...], Origin] = {(): self.origin, (self.origin,): self.origin}
         self._own = {self.origin}
-        self.timing: Callable[[list[Program], list[int]], None] | None = None
+        self.timers: list[Timer] = []
         self.report: asyncio.Future[str] | None = None
 
     def origin_after(self, doubts: tuple[Origin, ...]) -> Origin:

@@ -63,7 +63,9 @@ class Device:
         runtime = self._runtime
         if isinstance(array, Tensor):
             storage_of(array, runtime, "the tensor")
-            tensor = array.__copy__()
+            spec, form, nbytes = self._layout(array.shape, array.dtype)
+            tensor = Tensor(runtime, runtime.allocate(nbytes), spec, form)
+            tensor.write(array)
             constant = constant and runtime.recording is None  # Each replay may copy other values.
         else:
             data = as_array(array, "the array")

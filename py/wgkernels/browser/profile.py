@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from wgkernels.browser.program import Program
@@ -28,6 +27,7 @@ class Profile:
 
     def __init__(self, device: Device) -> None:
         self._device = device
+        self._queue = device._runtime.queue
         self._has_timestamps = "timestamp-query" in device.info.features
         self._calls: Counter[tuple[str, str]] = Counter()
         self._nanoseconds: Counter[tuple[str, str]] = Counter()
@@ -46,12 +46,16 @@ class Profile:
 
     async def __aenter__(self) -> Self:
         await self._device.synchronize()
-        self._set_watchers((*self._watchers(), self))
+        if self._has_timestamps:
+            self._queue.flush()
+            self._queue.timers.append(self._record)
         self._start = time.perf_counter()
         return self
 
     async def __aexit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        self._set_watchers(tuple(profile for profile in self._watchers() if profile is not self))
+        if self._has_timestamps:
+            self._queue.flush()
+            self._queue.timers.remove(self._record)
         if error_type is None:
             await self._device.synchronize()
         self.wall_seconds += time.perf_counter() - self._start
@@ -68,28 +72,8 @@ class Profile:
         header = ("kernel", "pass", "calls", "total", "each", "share")
         return f"{table([header, *rows], text_columns=2)}\n{duration(total)} on the GPU, {wall}"
 
-    def _watchers(self) -> tuple[Profile, ...]:
-        timing = self._device._runtime.queue.timing
-        return timing.profiles if isinstance(timing, _Watchers) else ()
-
-    def _set_watchers(self, profiles: tuple[Profile, ...]) -> None:
-        queue = self._device._runtime.queue
-        queue.flush()
-        queue.timing = _Watchers(profiles) if profiles and self._has_timestamps else None
-
     def _record(self, programs: list[Program], nanoseconds: list[int]) -> None:
         keys = (key for program in programs for key in program.passes)
         for key, elapsed in zip(keys, nanoseconds, strict=True):
             self._calls[key] += 1
             self._nanoseconds[key] += max(elapsed, 0)  # WebGPU lets a GPU reset its counter.
-
-
-@dataclass(frozen=True)
-class _Watchers:
-    """The profiles that are open, which may nest or overlap."""
-
-    profiles: tuple[Profile, ...]
-
-    def __call__(self, programs: list[Program], nanoseconds: list[int]) -> None:
-        for profile in self.profiles:
-            profile._record(programs, nanoseconds)

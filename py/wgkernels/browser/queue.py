@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from wgkernels.browser.batch import LOAD_OF_A_CALL, MAX_BATCH_LOAD, Batch, Read
+from wgkernels.browser.batch import LOAD_OF_A_CALL, MAX_BATCH_LOAD, Batch, Read, Timer
 from wgkernels.browser.origin import INTERRUPTED, Origin
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.browser.pool import FOR_READBACK, Kind, Pool
@@ -40,8 +40,8 @@ class Queue:
         """Why the device can do nothing more."""
         self.unreported: str | None = None
         """A failure that nobody has been told of yet."""
-        self.timing: Callable[[list[Program], list[int]], None] | None = None
-        """If set, it is given each batch's programs, and the nanoseconds of their passes."""
+        self.timers: list[Timer] = []
+        """Passes are timed while there are any."""
 
     def batch(self) -> Batch:
         if self._open is None:
@@ -71,7 +71,7 @@ class Queue:
                 origin = batch.origin_after(tuple([each.origin for each in storages if not each.origin.sound]))
                 break
         if origin.error is None:
-            if self.timing is not None:
+            if self.timers:
                 batch.programs.append(program)
             batch.commands.append(program.handle)
             for storage in storages:
@@ -133,10 +133,10 @@ class Queue:
         self.pool.after_submit()
 
     def _submit(self, batch: Batch) -> JsObject:
-        batch.timing = self.timing if batch.programs else None
+        batch.timers = list(self.timers) if batch.programs else []
         maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
         writes, commands, maps = map(self._to_js, (batch.writes, batch.commands, maps))
-        report = self.bridge.submit(writes, batch.written, commands, maps, bool(batch.timing))
+        report = self.bridge.submit(writes, batch.written, commands, maps, bool(batch.timers))
         for sent in (batch.writes, batch.written, batch.commands):
             sent.clear()
         return report
@@ -192,8 +192,9 @@ class Queue:
         for read, map_error in reads:
             if not read.is_guard:
                 self._finish(read, voided, map_error)
-        if batch.timing is not None and nanoseconds and not voided:
-            batch.timing(batch.programs, nanoseconds)
+        if nanoseconds and not voided:
+            for timer in batch.timers:
+                timer(batch.programs, nanoseconds)
 
     def _finish(self, read: Read, voided: str | None, map_error: str | None) -> None:
         if voided and read.may_retry and read.origin.sound and read.source.origin is read.origin:

@@ -58,6 +58,8 @@ class Tensor(NotOnHost):
             raise CallError("A captured function cannot share a buffer, since a replay repeats no JavaScript.")
         if storage.constant:
             raise CallError("A constant tensor's buffer cannot be shared, since JavaScript could change it.")
+        if self._form != plain_form(self._spec.dtype):
+            raise CallError(f"This {self._spec} is held as {self._form}. Share a full-width copy: `device.tensor(it)`.")
         if error := self._runtime.queue.fault or storage.origin.error:
             raise DeviceError(error)
         storage.buffer.shared = self._runtime.shares_buffers = True

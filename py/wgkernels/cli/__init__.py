@@ -36,8 +36,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         subparser.set_defaults(execute=command.execute)
         command.add_arguments(subparser)
 
-    # How argparse treats "--" depends on Python's version, so what follows it is set aside here.
-    split = argv.index("--") if "--" in argv else len(argv)
+    # How argparse treats "--" depends on Python's version, so a script's arguments are set aside here.
+    split = argv.index("--") if "--" in argv and argv[0] == "run" else len(argv)
     options = parser.parse_args(argv[:split])
     options.passed_on = list(argv[split + 1 :])
     return options

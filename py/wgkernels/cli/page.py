@@ -14,7 +14,7 @@ from wgkernels import resources
 from wgkernels.cli import archives, cache, chromium
 from wgkernels.cli.channel import Channel
 from wgkernels.cli.errors import CodeError, PageCrashedError
-from wgkernels.cli.server import LoopbackServer, Route
+from wgkernels.cli.server import LoopbackServer
 
 if TYPE_CHECKING:
     from playwright.async_api import Page
@@ -90,11 +90,11 @@ class PyodidePage:
         """Start the server, and give the settings that lead the worker to what it serves."""
         pyodide = cache.pyodide()
         wheel_paths = [*map(cache.wheel, cache.RUNTIME_REQUIREMENTS), *self._wheels]
-        wheels = {f"/wheels/{path.name}": _constant(path.read_bytes()) for path in wheel_paths}
+        wheels = {f"/wheels/{path.name}": path.read_bytes() for path in wheel_paths}
         name, own_wheel = archives.own_wheel()
 
         folders = {"web": resources.WEB, "pyodide": pyodide, **self._folders}
-        server = LoopbackServer(folders, {**wheels, f"/wheels/{name}": _constant(own_wheel), **self._channel.routes})
+        server = LoopbackServer(folders, {**wheels, f"/wheels/{name}": own_wheel, **self._channel.routes})
         cleanup.callback(server.close)
         self.url = server.url
         return {
@@ -153,7 +153,3 @@ class PyodidePage:
                 self._aborted.set_result(error)
 
         self._loop.call_soon_threadsafe(keep_first)
-
-
-def _constant(data: bytes) -> Route:
-    return lambda _: data

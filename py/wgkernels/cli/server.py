@@ -10,8 +10,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-Route = Callable[[bytes], bytes]
-"""Turns a request's body into the response's."""
+Route = bytes | Callable[[bytes], bytes]
+"""A response's body, or what makes it of the request's."""
 
 # Browsers insist on these, and the mimetypes module trusts a Windows registry that often has them wrong.
 _CONTENT_TYPES = {
@@ -68,8 +68,8 @@ class _Handler(BaseHTTPRequestHandler):
         if path.endswith("/"):
             path += "index.html"
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if route := self.server.routes.get(path):
-            self._respond(HTTPStatus.OK, route(body), PurePosixPath(path).suffix)
+        if (route := self.server.routes.get(path)) is not None:
+            self._respond(HTTPStatus.OK, route(body) if callable(route) else route, PurePosixPath(path).suffix)
         elif file := self.server.find_file(path):
             self._respond(HTTPStatus.OK, file.read_bytes(), file.suffix)
         else:

@@ -7,12 +7,11 @@ variables, and what a loop sets lasts through its iterations but no longer.
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
-from jinja2 import nodes
-
 from wgkernels.jinja.compile_expression import ExpressionCompiler
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.filters import apply_filter
 from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_text, spend, within_macro
+from wgkernels.jinja.syntax import nodes
 from wgkernels.jinja.text import printed
 from wgkernels.jinja.values import (
     MAX_EXACT,

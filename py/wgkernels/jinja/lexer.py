@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from jinja2.lexer import Token, operators
-
 from wgkernels.jinja.errors import JinjaError, LimitError
 from wgkernels.jinja.limits import (
     MAX_CHAIN_TOKENS,
@@ -20,6 +18,7 @@ from wgkernels.jinja.limits import (
     check_nesting,
     spend,
 )
+from wgkernels.jinja.syntax import Token, operators
 from wgkernels.jinja.text import WHITESPACE
 from wgkernels.jinja.values import Value, describe, integer, weight
 

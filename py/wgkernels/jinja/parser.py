@@ -1,19 +1,20 @@
 """Jinja2's parser, bent to the grammar of JavaScript's Jinja."""
 
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
-from jinja2 import Environment, TemplateSyntaxError, nodes, parser
-from jinja2.lexer import Token, TokenStream
-
+from wgkernels.jinja import syntax
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.limits import check_nesting
+from wgkernels.jinja.syntax import TemplateSyntaxError, Token, TokenStream, nodes
 
-_ENVIRONMENT = Environment()
+# All that the parser asks of an environment. The tokens come from our own lexer.
+_ENVIRONMENT: Any = SimpleNamespace(_tokenize=lambda *_: None, iter_extensions=tuple)
 _TAGS = ("if", "for", "set", "macro", "call", "filter")
 _LOOP_CONTROLS = {"break": nodes.Break, "continue": nodes.Continue}
 
 
-class Parser(parser.Parser):
+class Parser(syntax.Parser):
     def __init__(self, tokens: list[Token]) -> None:
         super().__init__(_ENVIRONMENT, "")
         self.stream = TokenStream(tokens, None, None)

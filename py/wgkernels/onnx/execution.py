@@ -12,7 +12,7 @@ from wgkernels.browser.device import Device
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
 from wgkernels.onnx.einsum import EINSUM, einsum
-from wgkernels.onnx.folding import MEASURES, fold
+from wgkernels.onnx.folding import fold
 from wgkernels.onnx.graph import Node, Values
 from wgkernels.onnx.operator import Operator
 from wgkernels.onnx.placement import Placement
@@ -79,8 +79,8 @@ class Execution:
         return True
 
     def _inputs(self, node: Node) -> Values:
-        if node.op_id in MEASURES:
-            return [self.gpu.get(name, self.host.get(name)) for name in node.inputs]
+        if node in self._placement.on_host:  # It reads no more of a Tensor than its shape or dtype.
+            return [self.host.get(name, self.gpu.get(name)) for name in node.inputs]
         on_host = self._placement.host_positions(node)
         return [
             None if not name else self.host[name] if position in on_host else self.on_gpu(name)

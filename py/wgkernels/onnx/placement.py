@@ -37,7 +37,7 @@ class Placement:
         if node.op_id in MEASURES:
             return ()
         if node in self.on_host:
-            return range(len(node.inputs))
+            return (0,) if node.op_id == "ai.onnx.CastLike" else range(len(node.inputs))
         if node.op_id in VIEWS:
             return range(1, len(node.inputs))
         return host_inputs(load_builtin(node.op_id)) if node.op_id in kernel_ids() else ()

@@ -8,6 +8,7 @@ import numpy as np
 
 from wgkernels.errors import ModelError
 from wgkernels.onnx.graph import Graph, Node, NodeArg, in_running_order, needed_for
+from wgkernels.onnx.inlining import FlatNode, flat_nodes
 from wgkernels.onnx.schema import Message, parse_model
 from wgkernels.onnx.tensors import ExternalTensor, dtype_of, read_tensor
 
@@ -25,7 +26,9 @@ def read_graph(content: bytes) -> Graph:
         raise ModelError(
             f"This is not an ONNX model, or it is cut short: its {len(content):,} bytes hold no whole graph."
         )
-    opsets = {entry.domain or "ai.onnx": entry.version for entry in model.opset_import}
+    # A function's operators must mean the same in the model's opset, but the model need not import theirs.
+    imports = [entry for owner in (*model.functions, model) for entry in owner.opset_import]
+    opsets = {entry.domain or "ai.onnx": entry.version for entry in imports}
     graph = Graph(opsets.get("ai.onnx"), nodes=[], inputs=[], outputs=[], dtypes={}, constants={}, external={})
 
     for tensor in model.graph.initializer:
@@ -34,15 +37,12 @@ def read_graph(content: bytes) -> Graph:
         graph.dtypes[sparse.values.name] = "sparse tensor"
     # Older models list their weights among the inputs too.
     graph.inputs = [_read_arg(graph, value) for value in model.graph.input if value.name not in graph.dtypes]
-    for node in model.graph.node:
-        if (
-            node.op_type == "Constant"
-            and node.domain in ("", "ai.onnx")
-            and len(node.output) == len(node.attribute) == 1
-        ):
-            _add_constant_node(graph, node.output[0], node.attribute[0])
+    for node in flat_nodes(model):
+        if node.op_id == "ai.onnx.Constant" and len(node.outputs) == len(node.attributes) == 1:
+            _add_constant_node(graph, node)
         else:
             graph.nodes.append(_read_node(node))
+    _release_data(model.graph)
 
     given = set(graph.dtypes)
     graph.outputs = [_read_arg(graph, value) for value in model.graph.output]
@@ -72,35 +72,32 @@ def _add_constant(graph: Graph, name: str, tensor: Message) -> None:
         graph.external[name] = data
     elif data is not None:
         graph.constants[name] = data
-    # Messages refer to each other in cycles, so the bytes would outlive their array until the next collection.
-    tensor.ClearField("raw_data")
 
 
-def _add_constant_node(graph: Graph, name: str, attribute: Message) -> None:
-    if attribute.name == "value":
+def _add_constant_node(graph: Graph, node: FlatNode) -> None:
+    (name,), ((kind, attribute),) = node.outputs, node.attributes.items()
+    if kind == "value":
         _add_constant(graph, name, attribute.t)
-    elif attribute.name in _CONSTANT_DTYPES and (value := _read_attribute(attribute)) is not None:
-        graph.dtypes[name] = _CONSTANT_DTYPES[attribute.name]
+    elif kind in _CONSTANT_DTYPES and (value := _read_attribute(attribute)) is not None:
+        graph.dtypes[name] = _CONSTANT_DTYPES[kind]
         graph.constants[name] = np.array(value, graph.dtypes[name])
     else:
-        graph.dtypes[name] = attribute.name
+        graph.dtypes[name] = kind
 
 
-def _read_node(node: Message) -> Node:
-    return Node(
-        op_id=f"{node.domain or 'ai.onnx'}.{node.op_type}",
-        inputs=_without_skipped_tail(node.input),
-        outputs=list(node.output),
-        attrs={attribute.name: _read_attribute(attribute) for attribute in node.attribute},
-        name=node.name or next(filter(None, node.output), ""),
-    )
+def _release_data(graph: Message) -> None:
+    """Messages refer to each other in cycles, so their bytes would outlive the arrays until the next collection."""
+    in_nodes = [attribute.t for node in graph.node for attribute in node.attribute if attribute.HasField("t")]
+    for tensor in (*graph.initializer, *in_nodes):
+        tensor.ClearField("raw_data")
 
 
-def _without_skipped_tail(names: Message) -> list[str]:
-    kept = list(names)
-    while kept and not kept[-1]:
-        kept.pop()
-    return kept
+def _read_node(node: FlatNode) -> Node:
+    inputs = list(node.inputs)
+    while inputs and not inputs[-1]:
+        inputs.pop()
+    attrs = {name: _read_attribute(attribute) for name, attribute in node.attributes.items()}
+    return Node(node.op_id, inputs, node.outputs, attrs, node.name)
 
 
 def _read_attribute(attribute: Message) -> Any:

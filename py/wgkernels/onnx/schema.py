@@ -11,7 +11,21 @@ Message = Any
 
 # Each field's number and type, as in onnx.proto. A star marks a repeated one.
 MESSAGES = {
-    "ModelProto": {"graph": (7, "GraphProto"), "opset_import": (8, "*OperatorSetIdProto")},
+    "ModelProto": {
+        "graph": (7, "GraphProto"),
+        "opset_import": (8, "*OperatorSetIdProto"),
+        "functions": (25, "*FunctionProto"),
+    },
+    "FunctionProto": {
+        "name": (1, "string"),
+        "input": (4, "*string"),
+        "output": (5, "*string"),
+        "node": (7, "*NodeProto"),
+        "opset_import": (9, "*OperatorSetIdProto"),
+        "domain": (10, "string"),
+        "attribute_proto": (11, "*AttributeProto"),
+        "overload": (13, "string"),
+    },
     "OperatorSetIdProto": {"domain": (1, "string"), "version": (2, "int64")},
     "GraphProto": {
         "node": (1, "*NodeProto"),
@@ -27,6 +41,7 @@ MESSAGES = {
         "op_type": (4, "string"),
         "attribute": (5, "*AttributeProto"),
         "domain": (7, "string"),
+        "overload": (8, "string"),
     },
     "AttributeProto": {
         "name": (1, "string"),
@@ -38,6 +53,7 @@ MESSAGES = {
         "ints": (8, "*int64"),
         "strings": (9, "*bytes"),
         "type": (20, "int32"),
+        "ref_attr_name": (21, "string"),
     },
     "TensorProto": {
         "dims": (1, "*int64"),

@@ -84,7 +84,7 @@ class _Survey:
         elif node.op_id in MEASURES:
             self._dtypes |= dict.fromkeys(node.outputs, "int64")
         elif node in self._placement.on_host:
-            pass
+            self._dtypes |= dict.fromkeys(node.outputs, dtype_of(node.attrs["to"])) if "to" in node.attrs else {}
         elif node.op_id == EINSUM:
             yield from self._in_einsum(node)
         elif node.op_id in kernel_ids():

@@ -1,12 +1,12 @@
 // Runs the packages' own tests and benchmarks on the visitor's GPU.
 
-import { element, errorBox, operatorSelect, shortName, whileWaiting } from "../dom.js";
+import { element, errorBox, operatorSelect, whileWaiting } from "../dom.js";
 import { bars, facts } from "../figures.js";
 import { job } from "../job.js";
+import { shortName, threeDigits } from "../wording.js";
 
 const UNITS = { gflops: "GFLOP/s", bandwidth: "GB/s" };
 const COUNTED = { passed: "Tests passed", failed: "Failed", timed: "Benchmarks", skipped: "Skipped" };
-const DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 
 export default {
   id: "benchmark",
@@ -70,7 +70,7 @@ function charts(timed) {
   for (const { operator, case: label, rates, seconds, time, clock } of timed) {
     const kind = Object.keys(UNITS).find((name) => name in rates);
     const title = `${shortName(operator)}: ${kind ? UNITS[kind] : "time"}${clock === "wall" ? ", by the clock" : ""}`;
-    const text = kind ? `${DIGITS.format(rates[kind])} ${UNITS[kind]} · ${time}` : time;
+    const text = kind ? `${threeDigits(rates[kind])} ${UNITS[kind]} · ${time}` : time;
     groups.set(title, [...(groups.get(title) ?? []), { label, text, value: rates[kind] ?? seconds }]);
   }
   return Array.from(groups, ([title, rows]) => bars({ title, bars: rows }));

@@ -5,7 +5,7 @@ import time
 from contextlib import closing
 
 from wgkernels.cli.errors import CommandError
-from wgkernels.cli.server import LoopbackServer, Route
+from wgkernels.cli.server import LoopbackServer
 from wgkernels.cli.site import site_files
 
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    routes = {f"/{path}": _constant(data) for path, data in site_files().items()}
+    routes = {f"/{path}": data for path, data in site_files().items()}
     try:
         server = LoopbackServer({}, routes, options.port)
     except (OSError, OverflowError) as error:
@@ -23,7 +23,3 @@ def execute(options: argparse.Namespace) -> int:
         print(f"The demo is at {server.url}/ (Ctrl-C stops it)", flush=True)
         while True:
             time.sleep(60)  # On Windows, Ctrl-C interrupts a sleep, but not a wait on a lock.
-
-
-def _constant(data: bytes) -> Route:
-    return lambda _: data
