@@ -49,7 +49,8 @@ def test_run_and_serve_work_in_a_fresh_environment(sources, kind, tmp_path):
     environment = tmp_path / "my environment"
     venv.create(environment)
     programs = environment / ("Scripts" if sys.platform == "win32" else "bin")
-    requirement = f"wgkernels[cli] @ {'git+' if kind == 'git' else ''}{sources[kind].as_uri()}"
+    url = sources[kind].as_uri().replace("file://", "git+file://localhost" if kind == "git" else "file://")
+    requirement = f"wgkernels[cli] @ {url}"
     run(sys.executable, "-m", "pip", "--python", environment, "install", "--no-compile", requirement, folder=tmp_path)
 
     (tmp_path / "script.py").write_text(SCRIPT)
