@@ -17,6 +17,7 @@ from wgkernels import resources
 def start(tmp_path):
     """Starts the command on a script, in `tmp_path`, with a pipe on each stream."""
     processes = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would pass on that it ignores Ctrl-C.
 
     def start(source, *arguments):
         (tmp_path / "my script.py").write_text(textwrap.dedent(source), encoding="utf-8")

@@ -64,9 +64,10 @@ def test_conv(gpu, x_shape, w_shape, attrs, dtype):
     ],
 )
 def test_fused_conv(gpu, addends, activation, params, formula):
-    x, w = normal(2, 8, 10, 7 + len(addends)), normal(5, 8, 1, 1)
+    dtype = gpu.narrowest_float
+    x, w = normal(2, 8, 10, 7 + len(addends), dtype=dtype), normal(5, 8, 1, 1, dtype=dtype)
     want = convolve(x, w)
-    bias, residual = normal(5), normal(*want.shape)
+    bias, residual = normal(5, dtype=dtype), normal(*want.shape, dtype=dtype)
     want += per_channel(bias, want) * ("B" in addends) + residual * ("Z" in addends)
     inputs = {"X": x, "W": w} | {name: {"B": bias, "Z": residual}[name] for name in addends}
     attrs = {"activation": activation} | ({"activation_params": params} if params else {})

@@ -38,12 +38,12 @@ def problem(a_shape, n, bits, block_size, zeros, biased, dtype):
 
 
 PROBLEMS = [
-    ((1, 2, 192), 72, 4, 32, None, False, np.float32),
-    ((3, 81), 35, 4, 16, "packed", True, np.float32),
-    ((2200,), 136, 8, 128, "float", False, np.float32),
-    ((1, 80), 70, 2, 16, None, True, np.float32),
-    ((2, 320), 40, 4, 64, "packed", False, np.float16),
+    ((1, 2, 192), 72, 4, 32, None, False, np.float16),
+    ((3, 81), 35, 4, 16, "packed", True, np.float16),
+    ((1, 80), 70, 2, 16, None, True, np.float16),
+    ((2, 320), 40, 4, 64, "float", False, np.float32),
     ((70, 44), 40, 8, 16, "packed", False, np.float16),
+    ((2200,), 136, 8, 128, "float", False, np.float32),
 ]
 
 
@@ -60,11 +60,11 @@ def test_every_port_fits_the_default_limits(gpu):
     gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
 
 
-@pytest.mark.parametrize("a_shape, n, bits, block_size, zeros, biased, dtype", PROBLEMS[:4])
-def test_the_expected_values_are_onnxruntimes(a_shape, n, bits, block_size, zeros, biased, dtype):
-    import onnxruntime
-
-    inputs, attrs, want = problem(a_shape, n, bits, block_size, zeros, biased, dtype)
+@pytest.mark.parametrize("a_shape, n, bits, block_size, zeros, biased", [row[:-1] for row in PROBLEMS[:-1]])
+def test_the_expected_values_are_onnxruntimes(a_shape, n, bits, block_size, zeros, biased):
+    """onnxruntime refuses the last problem: 8 bits with float zero points."""
+    onnxruntime = pytest.importorskip("onnxruntime")
+    inputs, attrs, want = problem(a_shape, n, bits, block_size, zeros, biased, np.float32)
     ports = [name if name in inputs else '""' for name in ("A", "B", "scales", "zero_points", "g_idx", "bias")]
     node = f"y = {OP}<{', '.join(f'{name} = {value}' for name, value in attrs.items())}>({', '.join(ports)})"
     session = onnxruntime.InferenceSession(make_model(node, signature(inputs)).SerializeToString())

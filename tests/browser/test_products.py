@@ -42,7 +42,7 @@ def test_matmul_takes_numpys_shapes(gpu, a_shape, b_shape, dtype):
 
 @pytest.mark.parametrize("biased", [False, True])
 def test_gemm(gpu, biased):
-    a, b, c = normal(12, 40), normal(40, 136), normal(12, 1)
+    a, b, c = (normal(*shape, dtype=gpu.narrowest_float) for shape in [(12, 40), (40, 136), (12, 1)])
     inputs = {"A": a, "B": b.T} | ({"C": c} if biased else {})
     want = 0.5 * f64(a) @ f64(b) + 2 * f64(c) * biased
     gpu.check_every_variant("ai.onnx.Gemm", inputs, attrs={"transB": 1, "alpha": 0.5, "beta": 2}, want=want)
@@ -57,7 +57,10 @@ def test_gemm(gpu, biased):
     ],
 )
 def test_transposed_operands(gpu, op, rows, flags):
-    inputs = {"A": normal(2, 3, rows, 20), "B": normal(2, 3, 20, 34)}
+    inputs = {
+        "A": normal(2, 3, rows, 20, dtype=gpu.narrowest_float),
+        "B": normal(2, 3, 20, 34, dtype=gpu.narrowest_float),
+    }
     want = 0.25 * f64(inputs["A"]) @ f64(inputs["B"])
     for name in inputs:
         if f"trans{name}" in flags:
@@ -73,7 +76,7 @@ def test_transposed_operands(gpu, op, rows, flags):
     [("wgkernels.Linear", {"activation": "Gelu"}, gelu), ("com.microsoft.GemmFastGelu", {}, fast_gelu)],
 )
 def test_a_bias_and_an_activation(gpu, op, attrs, activation, biased):
-    a, b, c = normal(2, 6, 8), normal(8, 136), normal(136)
+    a, b, c = (normal(*shape, dtype=gpu.narrowest_float) for shape in [(2, 6, 8), (8, 136), (136,)])
     inputs = {"A": a, "B": b} | ({"C": c} if biased else {})
     gpu.check_every_variant(op, inputs, attrs=attrs, want=activation(f64(a) @ f64(b) + f64(c) * biased))
 

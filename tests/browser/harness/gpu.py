@@ -27,6 +27,11 @@ class Gpu:
     def features(self):
         return self.call(guest.features)
 
+    @property
+    def narrowest_float(self):
+        """Most adapters have subgroup matrices only for float16."""
+        return np.float16 if "shader-f16" in self.features else np.float32
+
     def require(self, *features):
         """Skip the test unless the device has these features."""
         if missing := [feature for feature in features if feature not in self.features]:
