@@ -1,7 +1,13 @@
-// A library of activations. Each lets a NaN through, which `max` and `clamp` need not, and none can overflow.
+// A library of activations. Each lets a NaN through, and none can overflow. NVIDIA's compiler turns a choice between
+// two floats that are compared into `max` or `min`, which drop a NaN. So such choices go by the bits.
 
+fn unless_nan(result: f32, x: f32) -> f32 {
+  return select(result, x, (bitcast<u32>(x) & 0x7fffffff) > 0x7f800000);
+}
+
+// As integers, the floats from -0 to -infinity are the lowest.
 fn relu(x: f32) -> f32 {
-  return select(x, 0.0, x < 0);
+  return select(x, 0.0, bitcast<i32>(x) <= -0x800000);
 }
 
 fn leaky_relu(x: f32, slope: f32) -> f32 {
@@ -9,8 +15,7 @@ fn leaky_relu(x: f32, slope: f32) -> f32 {
 }
 
 fn clip(x: f32, low: f32, high: f32) -> f32 {
-  let raised = select(x, low, x < low);
-  return select(raised, high, raised > high);
+  return unless_nan(min(max(x, low), high), x);
 }
 
 fn hard_sigmoid(x: f32, slope: f32, offset: f32) -> f32 {
@@ -19,7 +24,7 @@ fn hard_sigmoid(x: f32, slope: f32, offset: f32) -> f32 {
 
 // Some devices' `exp` turns a NaN into an infinity.
 fn exponential(x: f32) -> f32 {
-  return select(exp(x), x, (bitcast<u32>(x) & 0x7fffffff) > 0x7f800000);
+  return unless_nan(exp(x), x);
 }
 
 fn sigmoid(x: f32) -> f32 {

@@ -76,8 +76,8 @@ def resize(x, sizes, mode, axes):
         size = x.shape[axis]
         places = np.clip((np.arange(new_size) + 0.5) * size / new_size - 0.5, 0, size - 1)
         places = np.ceil(places - 0.5) if mode == "nearest" else places
-        weights = np.maximum(1 - np.abs(places - np.arange(size)[:, None]), 0)
-        x = (x.swapaxes(axis, 3) @ weights).swapaxes(axis, 3)
+        before, after = (x.swapaxes(axis, 3)[..., side(places).astype(int)] for side in (np.floor, np.ceil))
+        x = (before + (after - before) * (places % 1)).swapaxes(axis, 3)
     return x
 
 

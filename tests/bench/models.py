@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,15 +59,17 @@ class ModelRow:
         return ModelRow(replace(self.model, size=self.model.small_size), min(self.batch, 2))
 
 
+def resnet_outline(side):
+    """With Add for Sum, as exporters write it. ONNX Runtime Web would take each Sum to the CPU."""
+    model = onnx_models.classifier_outline("resnet50", side)
+    for node in model.graph.node:
+        if node.op_type == "Sum":
+            node.op_type = "Add"
+    return model
+
+
 MINILM = Model("MiniLM", "all-MiniLM-L6-v2", lambda _: onnx_models.minilm_outline(), onnx_models.minilm_feeds, 128, 8)
-RESNET = Model(
-    "ResNet-50",
-    "onnx's light models",
-    partial(onnx_models.classifier_outline, "resnet50"),
-    onnx_models.classifier_feeds,
-    224,
-    32,
-)
+RESNET = Model("ResNet-50", "onnx's light models", resnet_outline, onnx_models.classifier_feeds, 224, 32)
 ROWS = [ModelRow(model, batch) for model in (MINILM, RESNET) for batch in (1, 32)]
 
 
