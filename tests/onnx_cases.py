@@ -12,6 +12,14 @@ from wgkernels.dtypes import DTYPES
 # A few cases of these operators expand to a single node of another.
 _EXPANDED_FROM = {"Cast": "CastLike", "Identity": "Clip"}
 
+# onnx 1.24 corrected the expected values of these.
+_ONCE_WRONG = {
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+    "test_maxunpool_export_with_output_shape",
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+}
+
 
 @dataclass(frozen=True)
 class NodeCase:
@@ -32,7 +40,9 @@ class NodeCase:
 def node_cases(op_type):
     """Every case of one operator. Strings among the attributes are `str`, and tensors are arrays."""
     # Pyodide imports the test modules too, and has no onnx.
+    import onnx
     from onnx.backend.test.case import node as registry
+    from packaging.version import Version
 
     # A module registers its cases on import. Importing all of them, as `collect_testcases` does, is slow.
     for path in sorted(Path(registry.__file__).parent.glob("[!_]*.py")):
@@ -42,6 +52,8 @@ def node_cases(op_type):
                 importlib.import_module(f"{registry.__name__}.{path.stem}")
 
     cases = [_convert(case) for case in registry._NodeTestCases if sole_operator(case.model) == op_type]
+    if Version(onnx.__version__) < Version("1.24"):
+        cases = [case for case in cases if case.name not in _ONCE_WRONG]
     if not cases:
         raise LookupError(f"onnx has no node cases for {op_type}")
     return cases

@@ -15,7 +15,8 @@ def check_resize(gpu, x, transform, **attrs):
     inputs = {"X": x} | {name: attrs.pop(name, None) for name in ("roi", "scales", "sizes")}
     inputs |= {name: np.array(value) for name, value in inputs.items() if value is not None}
     attrs["coordinate_transformation_mode"] = transform
-    want = reference("Resize", inputs, attrs)
+    # Before onnx 1.24, the reference fails on a negative axis.
+    want = reference("Resize", inputs, attrs | {"axes": [axis % x.ndim for axis in attrs.get("axes", range(x.ndim))]})
     return gpu.check_every_variant("ai.onnx.Resize", inputs, want=want, attrs=attrs)
 
 
