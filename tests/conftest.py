@@ -12,6 +12,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "timeout(seconds): how long the browser may take over one call of this test")
+    config.addinivalue_line("markers", "full_device: set on each test that takes the device with every feature")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -31,6 +31,12 @@ def gpu(request):
     return Gpu(_session, request.node, request.param, _variants_run)
 
 
+def pytest_itemcollected(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    if "full" in (parameters.get("gpu"), parameters.get("device")):
+        item.add_marker("full_device")
+
+
 def _runs_in_pyodide(item):
     return inspect.iscoroutinefunction(getattr(item, "function", None))
 
