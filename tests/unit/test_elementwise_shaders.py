@@ -26,4 +26,5 @@ def test_only_what_is_left_over_from_vectors_takes_a_second_pass(count, passes):
 
 def test_a_shader_holds_just_the_library_functions_that_it_calls():
     (wgsl,) = shaders("Swish", (5,))
-    assert re.findall(r"fn (\w+)", wgsl.partition("fn formula")[0]) == ["exponential", "sigmoid", "swish"]
+    library = wgsl.partition("fn formula")[0]
+    assert re.findall(r"fn (\w+)", library) == ["unless_nan", "exponential", "sigmoid", "swish"]
