@@ -111,9 +111,12 @@ function revive(_key, value) {
   return value?.$undefined ? undefined : value;
 }
 
+const templates = new Map();
+
 function render([source, context]) {
   try {
-    return { text: new Template(source).render({ ...context, ...functionsFor(context) }) };
+    if (!templates.has(source)) templates.set(source, new Template(source));
+    return { text: templates.get(source).render({ ...context, ...functionsFor(context) }) };
   } catch (error) {
     return { error: String(error) };
   }
