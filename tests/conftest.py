@@ -13,6 +13,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "timeout(seconds): how long the browser may take over one call of this test")
     config.addinivalue_line("markers", "full_device: set on each test that takes the device with every feature")
+    config.addinivalue_line("markers", "slow_to_compile: CI runs it on one adapter, where both devices share shaders")
 
 
 @pytest.hookimpl(tryfirst=True)

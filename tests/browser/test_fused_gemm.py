@@ -4,6 +4,8 @@ import pytest
 import wgkernels as wk
 from tests.arrays import f64, normal
 
+pytestmark = pytest.mark.slow_to_compile
+
 OP = "com.microsoft.FusedGemm"
 
 both_dtypes = pytest.mark.parametrize("dtype", [np.float32, np.float16])

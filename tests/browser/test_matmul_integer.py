@@ -6,6 +6,8 @@ import pytest
 from tests.onnx_cases import node_cases
 from wgkernels import CallError
 
+pytestmark = pytest.mark.slow_to_compile
+
 OP = "ai.onnx.MatMulInteger"
 PORTS = ("a", "b", "a_zero_point", "b_zero_point")
 U8, I8 = np.uint8, np.int8
