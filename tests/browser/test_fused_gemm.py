@@ -50,6 +50,7 @@ def test_every_transposition(gpu, m, k, n, bias_shape, trans, dtype):
         (16, 40, 260, "B"),
         (130, 3, 1, "AB"),
         (20, 4101, 12, ""),
+        (2, 1032, 4104, ""),
         (300, 3, 3, ""),
         (37, 2056, 1, ""),
     ],
@@ -113,26 +114,49 @@ async def test_one_tensor_may_be_both_operands_but_not_the_output(device):
         gemm.run({"A": square, "B": array}, outputs={"Y": square})
 
 
-@pytest.mark.parametrize(
-    "dtype, variant, cores, m, n",
-    [
-        (np.float32, "notrans", 1, 250, 380),
-        (np.float32, "notrans", 8, 250, 250),
-        (np.float32, "notrans", 14, 130, 260),
-        (np.float32, "notrans", 2, 130, 20),
-        (np.float32, "notrans", 40, 130, 260),
-        (np.float16, "notrans_sgmat", 1, 130, 264),
-        (np.float16, "notrans_sgmat", 1, 30, 264),
-    ],
-)
-def test_the_blocks_of_large_products(gpu, dtype, variant, cores, m, n):
+def check_blocks(gpu, variant, dtype, m, k, n, cores):
     """Fewer cores make a small product choose what a large one would."""
-    if "sgmat" in variant:
-        gpu.require("chromium-experimental-subgroup-matrix")
-    a, b = normal(m, 40, dtype=dtype), normal(40, n, dtype=dtype)
+    a, b = normal(m, k, dtype=dtype), normal(k, n, dtype=dtype)
     got = gpu.run(OP, {"A": a, "B": b}, variant=variant, tunables={"CORES": cores})["Y"]
     precision = 10 * np.finfo(np.float32).eps if dtype == np.float32 else np.finfo(np.float16).eps
     np.testing.assert_allclose(got, f64(a) @ f64(b), rtol=precision, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "m, k, n, cores",
+    [
+        (7, 72, 136, 1),
+        (130, 72, 8, 1),
+        (250, 40, 380, 1),
+        (70, 40, 136, 1),
+        (30, 40, 136, 1),
+        (30, 72, 36, 1),
+        (7, 136, 136, 8),
+        (7, 136, 8, 4),
+    ],
+    ids=["flat", "slim", "large", "medium", "half", "small", "deep", "deepest"],
+)
+def test_every_size_of_block(gpu, m, k, n, cores):
+    check_blocks(gpu, "notrans", np.float32, m, k, n, cores)
+
+
+@pytest.mark.parametrize(
+    "m, k, n, cores",
+    [
+        (7, 2056, 136, 1),
+        (130, 104, 8, 1),
+        (130, 104, 264, 1),
+        (70, 104, 136, 2),
+        (70, 104, 136, 4),
+        (30, 104, 264, 1),
+        (70, 2056, 136, 8),
+        (30, 104, 36, 2),
+        (30, 104, 36, 8),
+    ],
+)
+def test_every_size_of_block_on_matrices(gpu, m, k, n, cores):
+    gpu.require("chromium-experimental-subgroup-matrix")
+    check_blocks(gpu, "notrans_sgmat", np.float16, m, k, n, cores)
 
 
 def test_more_blocks_than_one_dispatch_axis_holds(gpu):

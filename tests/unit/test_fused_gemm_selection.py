@@ -34,9 +34,9 @@ def test_one_row_takes_the_thin_product():
     assert explain_product("nvidia", (1, 4096), (4096, 4096), "float16", c=(4096,), transB=1).variant == "gemv_bias"
 
 
-def test_another_batch_size_needs_no_other_shader():
-    first, second = (explain_product("nvidia", (m, 768), (768, 3072), "float16") for m in (2048, 2500))
-    assert [step.wgsl for step in first.passes] == [step.wgsl for step in second.passes]
+def test_all_large_batch_sizes_share_the_shaders_of_two_block_sizes():
+    plans = [explain_product("nvidia", (m, 768), (768, 3072), "float16") for m in range(1024, 8192, 101)]
+    assert len({step.wgsl for plan in plans for step in plan.passes}) == 2
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_another_batch_size_needs_no_other_shader():
         ((4, 3), (3, 2), {"activation": "Gelu"}, "the attribute activation must be"),
         ((4, 3), (3, 2), {"activation": "LeakyRelu", "activation_alpha": "0.1"}, "activation_alpha"),
         ((4, 3), (3, 2), {"dtype": "float16"}, "lacks shader-f16"),
-        ((40, 3), (3, 20), {"tunables": {"BLOCK_M": 20}}, "a multiple of 4 x 8 shares"),
+        ((40, 3), (3, 20), {"tunables": {"BLOCK_M": 20}}, "a multiple of 4 x 4 shares"),
     ],
 )
 def test_a_bad_call_names_its_cause(a, b, options, cause):
