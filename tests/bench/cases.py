@@ -81,7 +81,9 @@ class Gemm(Case):
     @property
     def name(self):
         extras = [self.trans and f"trans{self.trans}", self.bias and "bias", self.relu and "relu"]
-        return " ".join(["FusedGemm", times((self.m, self.k, self.n)), self.dtype, *filter(None, extras)])
+        return " ".join(
+            [self.op.rpartition(".")[2], times((self.m, self.k, self.n)), self.dtype, *filter(None, extras)]
+        )
 
     @property
     def inputs(self):
@@ -113,6 +115,10 @@ class Gemm(Case):
 
     def shrunk(self):
         return replace(self, m=shrink(self.m), k=shrink(self.k), n=shrink(self.n))
+
+
+class SplitGemm(Gemm):
+    op = "wgkernels.SplitGemm"
 
 
 @dataclass(frozen=True)

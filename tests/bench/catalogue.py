@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .attention import GROUPED, MULTI_HEAD, STANDARD, Attention, rotary_embedding
-from .cases import Port, times
+from .cases import Port, SplitGemm, times
 from .goals import Goal, Row
 from .products import conv, matmul, matmul_nbits
 from .single import Operator
@@ -182,6 +182,7 @@ ROWS = [
 PRODUCTS = [
     Row(case, *AHEAD_OF_ORT)
     for case in [
+        SplitGemm(4096, 4096, 4096, bias=True, relu=True),
         matmul((384, 128, 32), (384, 32, 128)),
         conv((32, 256, 14, 14), 256, 3),
         conv((32, 256, 14, 14), 256, 3, "f16"),
