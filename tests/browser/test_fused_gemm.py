@@ -114,10 +114,10 @@ async def test_one_tensor_may_be_both_operands_but_not_the_output(device):
         gemm.run({"A": square, "B": array}, outputs={"Y": square})
 
 
-def check_blocks(gpu, variant, dtype, m, k, n, cores):
+def check_blocks(gpu, variant, dtype, m, k, n, cores, **tunables):
     """Fewer cores make a small product choose what a large one would."""
     a, b = normal(m, k, dtype=dtype), normal(k, n, dtype=dtype)
-    got = gpu.run(OP, {"A": a, "B": b}, variant=variant, tunables={"CORES": cores})["Y"]
+    got = gpu.run(OP, {"A": a, "B": b}, variant=variant, tunables={"CORES": cores} | tunables)["Y"]
     precision = 10 * np.finfo(np.float32).eps if dtype == np.float32 else np.finfo(np.float16).eps
     np.testing.assert_allclose(got, f64(a) @ f64(b), rtol=precision, atol=1e-4)
 
@@ -157,6 +157,13 @@ def test_every_size_of_block(gpu, m, k, n, cores):
 def test_every_size_of_block_on_matrices(gpu, m, k, n, cores):
     gpu.require("chromium-experimental-subgroup-matrix")
     check_blocks(gpu, "notrans_sgmat", np.float16, m, k, n, cores)
+
+
+@pytest.mark.parametrize("rows_past, columns_past", [(1, 1), (16, -5), (0, 9)])
+def test_a_rim_past_whole_blocks(gpu, rows_past, columns_past):
+    gpu.require("chromium-experimental-subgroup-matrix")
+    quick_to_compile = {"SHARE_M": 16, "SHARE_N": 16, "BLOCK_M": 32, "BLOCK_N": 32}
+    check_blocks(gpu, "notrans_sgmat", np.float16, 128 + rows_past, 104, 256 + columns_past, 1, **quick_to_compile)
 
 
 def test_more_blocks_than_one_dispatch_axis_holds(gpu):

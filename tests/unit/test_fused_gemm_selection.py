@@ -34,9 +34,15 @@ def test_one_row_takes_the_thin_product():
     assert explain_product("nvidia", (1, 4096), (4096, 4096), "float16", c=(4096,), transB=1).variant == "gemv_bias"
 
 
-def test_all_large_batch_sizes_share_the_shaders_of_two_block_sizes():
+@pytest.mark.parametrize("size, has_rim", [(4095, False), (4096, False), (4097, True), (4128, True), (4129, False)])
+def test_only_a_little_past_whole_blocks_is_a_rim(size, has_rim):
+    passes = explain_product("nvidia", (size, 512), (512, size), "float16").passes
+    assert ("rim" in [step.name for step in passes]) == has_rim
+
+
+def test_all_large_batch_sizes_share_the_shaders_of_three_block_sizes():
     plans = [explain_product("nvidia", (m, 768), (768, 3072), "float16") for m in range(1024, 8192, 101)]
-    assert len({step.wgsl for plan in plans for step in plan.passes}) == 2
+    assert len({step.wgsl for plan in plans for step in plan.passes}) == 3
 
 
 @pytest.mark.parametrize(
