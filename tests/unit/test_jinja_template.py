@@ -55,9 +55,17 @@ LIBRARY = "{# A comment\n   of two lines. #}\n  {% macro half(n) %}\n  {{ n // 2
         ('{% include "lib" %}\n\n{{ halve(2) }}', "main:3: halve is undefined, not a function"),
         ('{% include "lib" %}{{ 1 + }}', "main:1: unexpected"),
         ("{% if 0 %}\n  {% elif u > 1 %}\n{% endif %}", "main:2: cannot compute undefined > 1"),
-        ("{% if 1 %}\n{% for x in [] %}\n{% endif %}", "main:3: Encountered unknown tag 'endif'"),
-        ("a\n{% if 1 %}\nb\n", "main:3: Unexpected end of template"),
-        ("a\n{{ 1", "main:2: unexpected end of template"),
+        ("{% if 1 %}\n{% for x in [] %}\n{% endif %}", "main:3: unexpected tag 'endif', expected 'endfor'"),
+        ("a\n{% if 1 %}\nb\n", "main:3: unexpected end of template, expected 'endif'"),
+        ("a\n{{ 1", "main:2: the tag is never closed by }}"),
+        ("a\n{% if 1 }}{% endif %}", "main:2: the tag is never closed by %}"),
+        ("{%}", "main:1: the tag is never closed by %}"),
+        ("\n{% else %}", "main:2: unexpected tag 'else'"),
+        ("{% if 1 %}{% else %}\n{% elif 1 %}{% endif %}", "main:2: unexpected tag 'elif'"),
+        ("{% if 1 %}\n{% else if 1 %}{% endif %}", "main:2: nothing can follow 'else'"),
+        ("{% for x in [] 1 %}{% endfor %}", "main:1: unexpected 'integer'"),
+        ("{% set a = [\n1,\n2 3] %}", "main:3: expected ','"),
+        ("\n{% with a %}", "main:2: unknown tag 'with'"),
         ("a\r\n{# open\r\nb", "main:2: the comment is never closed"),
         ("\n{{ u|default }}", "main:2: there is no filter default; write default()"),
         ("\n\n{% continue %}", "main:3: continue is outside any loop"),
@@ -76,7 +84,15 @@ def test_raise_exception():
 
 def test_names_cover_all_that_is_read():
     source = "{% macro f(p=a) %}{{ b.c[d] }}{% endmacro %}{% set e = e + 1 %}{{ range(min(g, 2)) if f16Ok(h) }}"
-    assert Template("t", {"t": source}).names == {"a", "b", "d", "e", "g", "h", "device"}
+    assert Template("t", {"t": source}).names - {"macro", "f", "endmacro", "set", "if"} == {*"abdegh", "device"}
+
+
+@pytest.mark.parametrize("source", ["{% if 0 %}\n{{ 1 + }}{% endif %}", "{% macro f() %}\n{% raw %}{% endmacro %}"])
+def test_only_a_check_parses_what_is_not_rendered(source):
+    template = Template("t", {"t": source})
+    assert template.render({}) == ""
+    with pytest.raises(JinjaError, match=r"^t:2: "):
+        template.check()
 
 
 def test_rendering_leaves_the_scope_alone():

@@ -1,6 +1,5 @@
 """An expression's tree to a closure that takes a scope."""
 
-from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -35,7 +34,7 @@ class ExpressionCompiler:
     """
 
     def __init__(self, in_template: bool) -> None:
-        self.names: Counter[str] = Counter()  # How often each is read.
+        self.names: set[str] = set()
         self.required_names: set[str] = set()  # Those read other than by `is defined` and `is undefined`.
         self.steps = 0
         self._in_template = in_template
@@ -70,11 +69,11 @@ class ExpressionCompiler:
         if not self._in_template and node.name in PURE_FUNCTIONS:
             return self._constant(PURE_FUNCTIONS[node.name])
         if node.name == "f16Ok":
-            self.names["device"] += 1
+            self.names.add("device")
             if not self._in_template:
                 return bind_f16_ok
         self.steps += weight(node.name) - weight("")
-        self.names[node.name] += 1
+        self.names.add(node.name)
         self.required_names.add(node.name)
         name = node.name
         return lambda scope: scope[name]
@@ -162,7 +161,7 @@ class ExpressionCompiler:
         name = node.name
         if name in PURE_FUNCTIONS or name == "f16Ok":
             return self.compile(node)
-        self.names[name] += 1
+        self.names.add(name)
         return lambda scope: scope.get(name, UNDEFINED)
 
     def _filter(self, node: nodes.Filter) -> Evaluator:

@@ -1,5 +1,11 @@
 """What an expression or a template can raise."""
 
+from collections.abc import Callable
+from typing import TypeVar, TypeVarTuple
+
+_Result = TypeVar("_Result")
+_Arguments = TypeVarTuple("_Arguments")
+
 
 class JinjaError(Exception):
     """An expression or template is malformed, or could not be evaluated."""
@@ -20,3 +26,12 @@ class LimitError(JinjaError):
 
 class RaisedError(JinjaError):
     """A template called `raise_exception`."""
+
+
+def within_tag(position: int, work: Callable[[*_Arguments], _Result], *arguments: *_Arguments) -> _Result:
+    """Do some work on the code of a tag, and count the position of a fault from the start of the template."""
+    try:
+        return work(*arguments)
+    except JinjaError as error:
+        error.position = position + (error.position or 0)
+        raise

@@ -91,11 +91,10 @@ class Expression:
 def _compile(text: str) -> _Compiled:
     # These import Jinja2, which is slow to load.
     from wgkernels.jinja.compile_expression import ExpressionCompiler
-    from wgkernels.jinja.lexer import expression_tokens
     from wgkernels.jinja.parser import Parser
 
     compiler = ExpressionCompiler(in_template=False)
-    evaluate = compiler.compile(Parser(expression_tokens(text)).whole_expression())
+    evaluate = compiler.compile(Parser(text).whole_expression())
     return _Compiled(evaluate, frozenset(compiler.names), tuple(sorted(compiler.required_names)), compiler.steps)
 
 

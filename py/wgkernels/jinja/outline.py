@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from wgkernels.jinja.compile_expression import dotted_name
 from wgkernels.jinja.functions import FUNCTION_NAMES
-from wgkernels.jinja.lexer import expression_tokens
 from wgkernels.jinja.parser import Parser
 from wgkernels.jinja.syntax import nodes
 
@@ -15,8 +14,20 @@ class Outline(NamedTuple):
     dotted_names: list[str]
 
 
+class _SpanningParser(Parser):
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.spans: dict[int, slice] = {}  # Where each operand of `and` stands in the text, by the node's id.
+
+    def parse_not(self) -> nodes.Expr:
+        start = self.stream.current.lineno
+        node = super().parse_not()
+        self.spans.setdefault(id(node), slice(start, self.stream.current.lineno))
+        return node
+
+
 def outline(text: str) -> Outline:
-    parser = Parser(expression_tokens(text))
+    parser = _SpanningParser(text)
     tree = parser.whole_expression()
     conjuncts = [text[parser.spans.get(id(node), slice(None))].strip() for node in _conjuncts(tree)]
     return Outline(conjuncts, list(dict.fromkeys(_dotted_names(tree))))

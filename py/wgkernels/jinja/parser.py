@@ -1,67 +1,68 @@
-"""Jinja2's parser, bent to the grammar of JavaScript's Jinja."""
+"""Jinja2's parser, bent to the grammar of JavaScript's Jinja. It reads one expression, or one tag."""
 
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from wgkernels.jinja import syntax
 from wgkernels.jinja.errors import JinjaError
-from wgkernels.jinja.limits import check_nesting
-from wgkernels.jinja.syntax import TemplateSyntaxError, Token, TokenStream, nodes
+from wgkernels.jinja.lexer import tokenize
+from wgkernels.jinja.syntax import nodes
+from wgkernels.jinja.tokens import END, TokenStream, describe_token
 
-# All that the parser asks of an environment. The tokens come from our own lexer.
-_ENVIRONMENT: Any = SimpleNamespace(_tokenize=lambda *_: None, iter_extensions=tuple)
-_TAGS = ("if", "for", "set", "macro", "call", "filter")
+# All that the parser asks of an environment.
+_ENVIRONMENT: Any = SimpleNamespace(_tokenize=lambda code, *_: TokenStream(tokenize(code)), iter_extensions=tuple)
+_TAGS = ("for", "set", "macro", "call", "filter")
 _LOOP_CONTROLS = {"break": nodes.Break, "continue": nodes.Continue}
+_OPERANDS = ("name", "integer", "float", "string")
+_AFTER_AN_EXPRESSION = frozenset({END, "comma", "colon", "rparen", "rbracket", "rbrace"})
 
 
 class Parser(syntax.Parser):
-    def __init__(self, tokens: list[Token]) -> None:
-        super().__init__(_ENVIRONMENT, "")
-        self.stream = TokenStream(tokens, None, None)
-        self.spans: dict[int, slice] = {}  # Where each operand of `and` stands in the text, by the node's id.
-        self._depth = 0
+    def __init__(self, code: str) -> None:
+        super().__init__(_ENVIRONMENT, code)
 
     def whole_expression(self) -> nodes.Expr:
-        try:
-            node = self.parse_expression()
-        except TemplateSyntaxError as error:
-            self.fail(str(error.message), error.lineno)
-        if not self.stream.eos:
-            self.fail(f"unexpected {str(self.stream.current)!r}")
+        node = self.parse_expression()
+        self._expect_end()
         return node
 
-    def whole_template(self) -> list[nodes.Node]:
-        try:
-            return self.subparse()
-        except TemplateSyntaxError as error:
-            self.fail(str(error.message), error.lineno)
+    def whole_tuple(self) -> nodes.Expr:
+        """In a tag, a tuple needs no brackets."""
+        node = self.parse_tuple()
+        self._expect_end()
+        return node
+
+    def whole_statement(self) -> Any:
+        """The node of a statement's first tag, with its blocks left empty."""
+        token = self.stream.current
+        if token.type == "name" and token.value not in (*_TAGS, *_LOOP_CONTROLS):
+            if token.value == "include":
+                self.fail('an include must be written {% include "path" %}, with no - and no options')
+            self.fail(f"unknown tag {token.value!r:.80}")
+        if token.type == "name" and token.value in _LOOP_CONTROLS:
+            node: object = _LOOP_CONTROLS[next(self.stream).value]()
+        else:
+            node = self.parse_statement()
+        self._expect_end()
+        return node
+
+    def _expect_end(self) -> None:
+        if self.stream.current.type != END:
+            self.fail(f"unexpected {describe_token(self.stream.current)!r}")  # type: ignore[arg-type]
 
     def fail(self, msg: str, lineno: int | None = None, exc: object = None) -> NoReturn:
         raise JinjaError(msg, self.stream.current.lineno if lineno is None else lineno) from None
 
-    def parse_statement(self) -> nodes.Node | list[nodes.Node]:
-        token = self.stream.current
-        if token.test_any("name:break", "name:continue"):
-            return _LOOP_CONTROLS[token.value](lineno=next(self.stream).lineno)
-        if token.test("name:include"):
-            self.fail('an include must be written {% include "path" %}, with no - and no options')
-        if token.type == "name" and token.value not in _TAGS:
-            self.fail_unknown_tag(token.value, token.lineno)
-        self._depth += 1
-        check_nesting(self._depth, "blocks", token.lineno)
-        statement = super().parse_statement()
-        self._depth -= 1
-        return statement
+    def parse_statements(self, end_tokens: tuple[str, ...], drop_needle: bool = False) -> list[nodes.Node]:
+        self._expect_end()
+        return []
 
     def parse_expression(self, with_condexpr: bool = True) -> nodes.Expr:
         """A conditional may stand anywhere. In a `for` tag, one with no `else` filters the loop."""
+        token: Any = self.stream.current
+        if self.stream.look().type in _AFTER_AN_EXPRESSION and token.type in _OPERANDS and token.label != "name:not":
+            return self.parse_primary()  # Most expressions are one token, and need not go down through every rank.
         return self.parse_condexpr()
-
-    def parse_not(self) -> nodes.Expr:
-        start = self.stream.current.lineno
-        node = super().parse_not()
-        self.spans.setdefault(id(node), slice(start, self.stream.current.lineno))
-        return node
 
     def parse_math1(self) -> nodes.Expr:
         """`~` ranks with `+` and `-`."""

@@ -7,17 +7,14 @@ Jinja2's folder as its path, this module is a package that holds the same files 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-__all__ = ["Parser", "TemplateSyntaxError", "Token", "TokenStream", "nodes", "operators"]
+__all__ = ["Parser", "nodes"]
 
 if TYPE_CHECKING:
-    from jinja2 import TemplateSyntaxError, nodes
-    from jinja2.lexer import Token, TokenStream, operators
+    from jinja2 import nodes
     from jinja2.parser import Parser
 else:
     if (_spec := find_spec("jinja2")) is None:
         raise ModuleNotFoundError('wgkernels needs Jinja2: `await micropip.install("jinja2")`.', name="jinja2")
     __path__ = _spec.submodule_search_locations
     from wgkernels.jinja.syntax import nodes
-    from wgkernels.jinja.syntax.exceptions import TemplateSyntaxError
-    from wgkernels.jinja.syntax.lexer import Token, TokenStream, operators
     from wgkernels.jinja.syntax.parser import Parser

@@ -1,9 +1,9 @@
 """One template of a package."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wgkernels.jinja.errors import JinjaError, LimitError, RaisedError
 from wgkernels.jinja.functions import TEMPLATE_FUNCTIONS, bind_f16_ok
@@ -11,19 +11,22 @@ from wgkernels.jinja.includes import Source
 from wgkernels.jinja.limits import spend, within_limits
 from wgkernels.jinja.values import UNDEFINED, Scope, Value
 
+if TYPE_CHECKING:
+    from wgkernels.jinja.block import Block
+
 # The indent before a block or comment, the newline after one, and the last newline. As in JavaScript's Jinja, they
 # go before anything is parsed, so even from inside a string.
 _TRIMMED = re.compile(r"(?<![^\n\r\u2028\u2029])[ \t]+(?=\{[#%-])|(?<=[#%-]\})\n|\n\Z")
 
 
 class _Compiled(NamedTuple):
-    render: Callable[[dict[str, Value]], str]
+    block: "Block"
     scope_names: frozenset[str]
     functions: dict[str, Value]
 
 
 class Template:
-    """The template at a path among a package's files, parsed when it is first needed."""
+    """The template at a path among a package's files. Each part is parsed when it is first rendered."""
 
     def __init__(self, path: str, files: Mapping[str, str]) -> None:
         self.path = path
@@ -41,6 +44,14 @@ class Template:
     def names(self) -> frozenset[str]:
         """All the names that rendering can read from the scope, and perhaps some more."""
         return self._compiled.scope_names
+
+    def check(self) -> None:
+        """Parse all of it, to find the faults in parts that a render may not reach."""
+        block = self._compiled.block
+        try:
+            within_limits(block.compile_all)
+        except JinjaError as error:
+            raise self._located(error) from None
 
     def render(self, scope: Scope) -> str:
         compiled = self._compiled
@@ -76,19 +87,15 @@ class Template:
 
 @lru_cache(maxsize=32)  # The members of a family of operators have the same templates.
 def _compile(text: str) -> _Compiled:
-    # These import Jinja2, which is slow to load.
-    from wgkernels.jinja.compile_template import TemplateCompiler
-    from wgkernels.jinja.lexer import template_tokens
-    from wgkernels.jinja.parser import Parser
+    from wgkernels.jinja.block import Block  # Imports Jinja2, which is slow to load.
 
-    compiler = TemplateCompiler()
-    render = compiler.captured(Parser(template_tokens(text)).whole_template())
-    names = set(compiler.expressions.names)
+    block = Block.of_template(text)
+    names = block.names | {"device"} if "f16Ok" in block.names else block.names
     functions = {name: TEMPLATE_FUNCTIONS[name] for name in names & TEMPLATE_FUNCTIONS.keys()}
-    return _Compiled(render, frozenset(names - functions.keys() - {"f16Ok"}), functions)
+    return _Compiled(block, frozenset(names - functions.keys() - {"f16Ok"}), functions)
 
 
 def _render(compiled: _Compiled, scope: Scope) -> str:
     spend(len(compiled.scope_names))
     variables = {name: scope.get(name, UNDEFINED) for name in compiled.scope_names}
-    return compiled.render({**variables, **compiled.functions, "f16Ok": bind_f16_ok(scope)})
+    return compiled.block.text({**variables, **compiled.functions, "f16Ok": bind_f16_ok(scope)})

@@ -17,7 +17,7 @@ def verify(package: Package) -> Package:
     with step_budget():
         for template in package.templates.values():
             try:
-                _ = template.names
+                template.check()
             except JinjaError as error:
                 raise PackageError(str(error)) from None
 

@@ -1,20 +1,21 @@
-"""A template's tree to a closure that writes text.
+"""One tag of a template to a closure.
 
 A loop or a macro call works on a copy of the variables at the place where it starts. So a macro sees its caller's
 variables, and what a loop sets lasts through its iterations but no longer.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, Protocol, TypeAlias
 
 from wgkernels.jinja.compile_expression import ExpressionCompiler
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.filters import apply_filter
-from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_text, spend, within_macro
+from wgkernels.jinja.limits import STEPS_PER_CALL, spend, within_macro
+from wgkernels.jinja.parser import Parser
 from wgkernels.jinja.syntax import nodes
 from wgkernels.jinja.text import printed
 from wgkernels.jinja.values import (
-    MAX_EXACT,
     UNDEFINED,
     Evaluator,
     Function,
@@ -32,6 +33,40 @@ Statement: TypeAlias = Callable[[Variables, list[str]], None]
 Store: TypeAlias = Callable[[Variables, Value], None]
 MacroCall: TypeAlias = Callable[[Scope, list[Value], dict[str, Value]], str]
 
+# Templates share their includes and repeat themselves, so most tags have been met before.
+_CACHED_TAGS = 4096
+
+
+class Body(Protocol):
+    """The block that follows a tag."""
+
+    def write(self, variables: Variables, output: list[str]) -> None: ...
+    def text(self, variables: Variables) -> str: ...
+    def reads(self, name: str) -> bool: ...
+    def lets_read(self, name: str) -> bool: ...
+
+
+@lru_cache(_CACHED_TAGS)
+def compile_value(code: str) -> tuple[Evaluator, int]:
+    """What a tag prints or tests, and the steps that it takes."""
+    compiler = ExpressionCompiler(in_template=True)
+    return compiler.compile(Parser(code).whole_tuple()), compiler.steps
+
+
+def compile_statement(code: str, bodies: Sequence[Body]) -> tuple[Statement, int]:
+    """Any statement but an `if`, and the steps that it takes besides those of its bodies."""
+    return _StatementCompiler(bodies).compile(_parse_opening_tag(code)) if bodies else _compile_lone_tag(code)
+
+
+@lru_cache(_CACHED_TAGS)
+def _parse_opening_tag(code: str) -> Any:
+    return Parser(code).whole_statement()
+
+
+@lru_cache(_CACHED_TAGS)
+def _compile_lone_tag(code: str) -> tuple[Statement, int]:
+    return _StatementCompiler(()).compile(Parser(code).whole_statement())
+
 
 class _LoopControl(JinjaError):
     """A `break` or `continue` on its way to a loop. It is an error only if it meets none."""
@@ -41,92 +76,25 @@ class _LoopControl(JinjaError):
         self.tag = tag
 
 
-class TemplateCompiler:
-    def __init__(self) -> None:
+class _StatementCompiler:
+    def __init__(self, bodies: Sequence[Body]) -> None:
         self.expressions = ExpressionCompiler(in_template=True)
+        self._bodies = bodies
 
-    def captured(self, body: Sequence[nodes.Node]) -> Callable[[Variables], str]:
-        """Compile statements to a closure that returns their text."""
-        run = self._block(body)
-
-        def capture(variables: Variables) -> str:
-            output: list[str] = []
-            run(variables, output)
-            reserve_text(sum(map(len, output)))
-            return "".join(output)
-
-        return capture
-
-    def _block(self, body: Sequence[nodes.Node]) -> Statement:
-        outer_steps, self.expressions.steps = self.expressions.steps, 0
-        parts: list[tuple[str, int, Evaluator | None, Any]] = []  # Text, then a position and a value or a statement.
-        text, count = "", 0
-        for node in _flattened(body):
-            count += 1
-            if isinstance(node, nodes.TemplateData):
-                text += node.data
-                continue
-            if isinstance(node, nodes.Expr):
-                parts.append((text, node.lineno, self.expressions.compile(node), None))
-            else:
-                parts.append((text, node.lineno, None, _COMPILERS[type(node)](self, node)))
-            text = ""
-        steps = self.expressions.steps + 2 * count + 2
-        self.expressions.steps = outer_steps
-
-        def run(variables: Variables, output: list[str]) -> None:
-            spend(steps)
-            for before, position, evaluate, statement in parts:
-                output.append(before)
-                try:
-                    if evaluate is None:
-                        statement(variables, output)
-                    elif type(value := evaluate(variables)) is str:
-                        output.append(value)
-                    elif type(value) is int and -MAX_EXACT <= value <= MAX_EXACT:
-                        output.append(f"{value}")
-                    else:
-                        output.append(printed(value))
-                except JinjaError as error:
-                    error.place(position)
-                    raise
-            output.append(text)
-
-        return run
-
-    def _if(self, node: nodes.If) -> Statement:
-        branches = [
-            (branch.lineno, self.expressions.compile(branch.test), self._block(branch.body))
-            for branch in (node, *node.elif_)
-        ]
-        self.expressions.steps += len(branches)
-        otherwise = self._block(node.else_) if node.else_ else None
-
-        def choose(variables: Variables, output: list[str]) -> None:
-            for position, test, body in branches:
-                try:
-                    taken = test(variables)
-                except JinjaError as error:
-                    error.place(position)
-                    raise
-                if taken is True or (taken is not False and truthy(taken)):
-                    return body(variables, output)
-            return otherwise(variables, output) if otherwise else None
-
-        return choose
+    def compile(self, node: nodes.Node) -> tuple[Statement, int]:
+        return _COMPILERS[type(node)](self, node), self.expressions.steps
 
     def _for(self, node: nodes.For) -> Statement:
         if node.recursive or node.test:
             raise JinjaError("a loop takes a list and at most one condition", node.lineno)
         store, store_steps = self._store(node.target)
         select = self._loop_items(node)
-        body, otherwise = self._block(node.body), self._block(node.else_)
-        names = self.expressions.names  # Complete by the time the loop runs; any macro may read `loop`.
+        body, *otherwise = self._bodies
+        needs_loop = body.lets_read("loop") or any(block.lets_read("loop") for block in otherwise)
 
         def loop(outer: Variables, output: list[str]) -> None:
             variables = _copy(outer)
             items = select(variables)
-            needs_loop = "loop" in names
             spend(len(items) * (store_steps + needs_loop * STEPS_PER_CALL))
             finished_one = False
             for index, item in enumerate(items):
@@ -135,15 +103,15 @@ class TemplateCompiler:
                 store(variables, item)
                 start = len(output)
                 try:
-                    body(variables, output)
+                    body.write(variables, output)
                     finished_one = True
                 except _LoopControl as control:
                     spend(2 * STEPS_PER_CALL)
                     del output[start:]
                     if control.tag == "break":
                         break
-            if not finished_one:
-                otherwise(variables, output)
+            if otherwise and not finished_one:
+                otherwise[0].write(variables, output)
 
         return loop
 
@@ -182,7 +150,6 @@ class TemplateCompiler:
     def _store(self, target: nodes.Node) -> tuple[Store, int]:
         """A closure that assigns to a target, and the steps it takes."""
         if isinstance(target, nodes.NSRef):
-            self.expressions.names[target.name] += 1
             return _member_store(target.name, target.attr), weight(target.name) + weight(target.attr)
         if isinstance(target, nodes.Tuple):
             names = [_variable_name(item) for item in target.items]
@@ -197,7 +164,7 @@ class TemplateCompiler:
     def _set(self, node: nodes.Assign | nodes.AssignBlock) -> Statement:
         if isinstance(node, nodes.AssignBlock) and node.filter:
             raise JinjaError("a set block cannot have a filter", node.lineno)
-        evaluate = self.expressions.compile(node.node) if isinstance(node, nodes.Assign) else self.captured(node.body)
+        evaluate = self.expressions.compile(node.node) if isinstance(node, nodes.Assign) else self._bodies[0].text
         store, steps = self._store(node.target)
         self.expressions.steps += steps
         if isinstance(node.target, nodes.Name):
@@ -213,7 +180,7 @@ class TemplateCompiler:
     def _filter_block(self, node: nodes.FilterBlock) -> Statement:
         if node.filter.node is not None:
             raise JinjaError("a filter block takes one filter", node.lineno)
-        name, arguments, body = node.filter.name, self.expressions.arguments(node.filter), self.captured(node.body)
+        name, arguments, body = node.filter.name, self.expressions.arguments(node.filter), self._bodies[0].text
 
         def write(variables: Variables, output: list[str]) -> None:
             output.append(printed(apply_filter(name, body(variables), *arguments(variables))))
@@ -248,9 +215,8 @@ class TemplateCompiler:
         optional = parameters[len(parameters) - len(node.defaults) :]
         defaults = dict(zip(optional, map(self.expressions.compile, node.defaults), strict=True))
         steps = self.expressions.steps - steps_before + sum(map(weight, parameters)) + 2 * STEPS_PER_CALL
-        reads_before = {extra: self.expressions.names[extra] for extra in ("kwargs", "varargs")}
-        body = self.captured(node.body)
-        extras = {extra for extra, reads in reads_before.items() if self.expressions.names[extra] > reads}
+        body = self._bodies[0].text
+        extras = set(filter(self._bodies[0].reads, ("kwargs", "varargs")))
         extras.difference_update(parameters)
 
         def call(scope: Scope, values: list[Value], keywords: dict[str, Value]) -> str:
@@ -279,11 +245,6 @@ class TemplateCompiler:
             return body(variables)
 
         return lambda scope, values, keywords: within_macro(call, scope, values, keywords)
-
-
-def _flattened(body: Sequence[nodes.Node]) -> Iterator[nodes.Node]:
-    for node in body:
-        yield from node.nodes if isinstance(node, nodes.Output) else [node]
 
 
 def _copy(variables: Scope) -> Variables:
@@ -336,14 +297,13 @@ def _unpacking_store(names: list[str]) -> Store:
     return store
 
 
-_COMPILERS: dict[type, Callable[[TemplateCompiler, Any], Statement]] = {
-    nodes.If: TemplateCompiler._if,
-    nodes.For: TemplateCompiler._for,
-    nodes.Break: TemplateCompiler._loop_control,
-    nodes.Continue: TemplateCompiler._loop_control,
-    nodes.Assign: TemplateCompiler._set,
-    nodes.AssignBlock: TemplateCompiler._set,
-    nodes.FilterBlock: TemplateCompiler._filter_block,
-    nodes.Macro: TemplateCompiler._macro,
-    nodes.CallBlock: TemplateCompiler._call_block,
+_COMPILERS: dict[type, Callable[[_StatementCompiler, Any], Statement]] = {
+    nodes.For: _StatementCompiler._for,
+    nodes.Break: _StatementCompiler._loop_control,
+    nodes.Continue: _StatementCompiler._loop_control,
+    nodes.Assign: _StatementCompiler._set,
+    nodes.AssignBlock: _StatementCompiler._set,
+    nodes.FilterBlock: _StatementCompiler._filter_block,
+    nodes.Macro: _StatementCompiler._macro,
+    nodes.CallBlock: _StatementCompiler._call_block,
 }
