@@ -39,15 +39,17 @@ class ExpressionCompiler:
         self.steps = 0
         self._in_template = in_template
         self._depth = 0
-        self._numbers: dict[Evaluator, Value] = {}  # The closures known to give a constant number.
+        # Most operands are constants or names. A closure that knows so reads them itself, and saves a call.
+        self._constants: dict[Evaluator, Value] = {}
+        self._variables: dict[Evaluator, str] = {}
 
     def compile(self, node: nodes.Node | None) -> Evaluator:
         if node is None:
             return self._constant(UNDEFINED)
         if type(node) not in _COMPILERS:
-            raise JinjaError("a slice must stand alone in its brackets", node.lineno)
+            raise JinjaError("a slice must stand alone in its brackets")
         if self._depth >= MAX_EXPRESSION_DEPTH:
-            raise LimitError(f"operators are nested past the limit of {MAX_EXPRESSION_DEPTH} levels", node.lineno)
+            raise LimitError(f"operators are nested past the limit of {MAX_EXPRESSION_DEPTH} levels")
         self.steps += 1
         self._depth += 1
         evaluate = _COMPILERS[type(node)](self, node)
@@ -58,8 +60,7 @@ class ExpressionCompiler:
         def constant(_scope: Scope) -> Value:
             return value
 
-        if type(value) in NUMBER_TYPES:
-            self._numbers[constant] = value
+        self._constants[constant] = value
         return constant
 
     def _literal(self, node: nodes.Const) -> Evaluator:
@@ -76,14 +77,30 @@ class ExpressionCompiler:
         self.names.add(node.name)
         self.required_names.add(node.name)
         name = node.name
-        return lambda scope: scope[name]
+
+        def variable(scope: Scope) -> Value:
+            return scope[name]
+
+        self._variables[variable] = name
+        return variable
+
+    def _is_number(self, evaluate: Evaluator) -> bool:
+        return type(self._constants.get(evaluate)) in NUMBER_TYPES
 
     def _list(self, node: nodes.List | nodes.Tuple) -> Evaluator:
-        items = [self.compile(child) for child in node.items]
+        items = self._all(node.items)
         self.steps += 2
-        if isinstance(node, nodes.Tuple):
-            return lambda scope: Tuple([evaluate(scope) for evaluate in items])
-        return lambda scope: [evaluate(scope) for evaluate in items]
+        return (lambda scope: Tuple(items(scope))) if isinstance(node, nodes.Tuple) else items
+
+    def _all(self, children: list[nodes.Expr]) -> Evaluator:
+        """A closure that gives a new list of their values. Short ones are written out, which is twice as fast."""
+        match [self.compile(child) for child in children]:
+            case [only]:
+                return lambda scope: [only(scope)]
+            case [first, second]:
+                return lambda scope: [first(scope), second(scope)]
+            case items:
+                return lambda scope: [evaluate(scope) for evaluate in items]
 
     def _dict(self, node: nodes.Dict) -> Evaluator:
         pairs = [(self.compile(pair.key), self.compile(pair.value)) for pair in node.items]
@@ -104,8 +121,8 @@ class ExpressionCompiler:
 
     def _unary(self, node: nodes.UnaryExpr) -> Evaluator:
         operate, operand = UNARY[node.operator], self.compile(node.node)
-        if operand in self._numbers:
-            return self._constant(operate(self._numbers[operand]))
+        if self._is_number(operand):
+            return self._constant(operate(self._constants[operand]))
         self.steps += 1
         return lambda scope: operate(operand(scope))
 
@@ -127,16 +144,27 @@ class ExpressionCompiler:
     def _operation(self, symbol: str, left: Evaluator, right: Evaluator) -> Evaluator:
         operate = BINARY[symbol]
         self.steps += 1
-        if right not in self._numbers:
-            return lambda scope: operate(left(scope), right(scope))
-        number = self._numbers[right]
-        if left in self._numbers and symbol in ("+", "-", "*", "/", "//", "%"):  # These cannot fail on numbers.
-            return self._constant(operate(self._numbers[left], number))
-        return lambda scope: operate(left(scope), number)
+        first, second = self._variables.get(left), self._variables.get(right)
+        if right in self._constants:
+            constant = self._constants[right]
+            if symbol in _NEVER_FAILING and self._is_number(left) and self._is_number(right):
+                return self._constant(operate(self._constants[left], constant))
+            if first:
+                return lambda scope: operate(scope[first], constant)
+            return lambda scope: operate(left(scope), constant)
+        if first and second:
+            return lambda scope: operate(scope[first], scope[second])
+        if first:
+            return lambda scope: operate(scope[first], right(scope))
+        if second:
+            return lambda scope: operate(left(scope), scope[second])
+        return lambda scope: operate(left(scope), right(scope))
 
     def _attribute(self, node: nodes.Getattr) -> Evaluator:
         owner, name = self.compile(node.node), node.attr
         self.steps += weight(name) - 1
+        if variable := self._variables.get(owner):
+            return lambda scope: it[name] if type(it := scope[variable]) is dict and name in it else attribute(it, name)
         return lambda scope: it[name] if type(it := owner(scope)) is dict and name in it else attribute(it, name)
 
     def _item(self, node: nodes.Getitem) -> Evaluator:
@@ -166,10 +194,17 @@ class ExpressionCompiler:
 
     def _filter(self, node: nodes.Filter) -> Evaluator:
         operand, name, arguments = self.compile(node.node), node.name, self.arguments(node)
+        if _is_plain(node) and not node.args:
+            return lambda scope: apply_filter(name, operand(scope), [], {})
         return lambda scope: apply_filter(name, operand(scope), *arguments(scope))
 
     def _call(self, node: nodes.Call) -> Evaluator:
-        function, arguments = self.callee(node), self.arguments(node)
+        function = self.callee(node)
+        if _is_plain(node):
+            self.steps += STEPS_PER_CALL
+            positional = self._all(node.args)
+            return lambda scope: function(scope).call(scope, positional(scope), {})
+        arguments = self.arguments(node)
 
         def call(scope: Scope) -> Value:
             called = function(scope).call
@@ -191,18 +226,18 @@ class ExpressionCompiler:
         return callee
 
     def arguments(self, node: nodes.Call | nodes.Filter) -> Arguments:
-        positional = [self.compile(argument) for argument in node.args]
+        positional = self._all(node.args)
         named = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
         self.steps += STEPS_PER_CALL + sum(map(weight, named))
         if len(named) < len(node.kwargs):
-            raise JinjaError("a keyword argument is given twice", node.lineno)
-        if not named and node.dyn_args is None and node.dyn_kwargs is None:
-            return lambda scope: ([evaluate(scope) for evaluate in positional], {})
+            raise JinjaError("a keyword argument is given twice")
+        if _is_plain(node):
+            return lambda scope: (positional(scope), {})
         spread = self.compile(node.dyn_args or nodes.List([]))
         spread_named = self.compile(node.dyn_kwargs or nodes.Dict([]))
 
         def arguments(scope: Scope) -> tuple[list[Value], dict[str, Value]]:
-            values = [evaluate(scope) for evaluate in positional]
+            values = positional(scope)
             more_values = spread(scope)
             keywords = {name: evaluate(scope) for name, evaluate in named.items()}
             more_keywords = spread_named(scope)
@@ -214,6 +249,11 @@ class ExpressionCompiler:
             return values + more_values, keywords | more_keywords
 
         return arguments
+
+
+def _is_plain(node: nodes.Call | nodes.Filter) -> bool:
+    """Whether its arguments are all given one by one, by position."""
+    return not node.kwargs and node.dyn_args is None and node.dyn_kwargs is None
 
 
 def dotted_name(node: nodes.Node) -> str | None:
@@ -232,6 +272,7 @@ def _key(value: Value) -> str:
     return value
 
 
+_NEVER_FAILING = ("+", "-", "*", "/", "//", "%")  # On numbers.
 _ARITHMETIC = (nodes.Add, nodes.Sub, nodes.Mul, nodes.Div, nodes.FloorDiv, nodes.Mod, nodes.Pow)
 _COMPILERS: dict[type, Callable[[ExpressionCompiler, Any], Evaluator]] = {
     nodes.Const: ExpressionCompiler._literal,

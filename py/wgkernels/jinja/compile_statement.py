@@ -86,7 +86,7 @@ class _StatementCompiler:
 
     def _for(self, node: nodes.For) -> Statement:
         if node.recursive or node.test:
-            raise JinjaError("a loop takes a list and at most one condition", node.lineno)
+            raise JinjaError("a loop takes a list and at most one condition")
         store, store_steps = self._store(node.target)
         select = self._loop_items(node)
         body, *otherwise = self._bodies
@@ -163,7 +163,7 @@ class _StatementCompiler:
 
     def _set(self, node: nodes.Assign | nodes.AssignBlock) -> Statement:
         if isinstance(node, nodes.AssignBlock) and node.filter:
-            raise JinjaError("a set block cannot have a filter", node.lineno)
+            raise JinjaError("a set block cannot have a filter")
         evaluate = self.expressions.compile(node.node) if isinstance(node, nodes.Assign) else self._bodies[0].text
         store, steps = self._store(node.target)
         self.expressions.steps += steps
@@ -179,7 +179,7 @@ class _StatementCompiler:
 
     def _filter_block(self, node: nodes.FilterBlock) -> Statement:
         if node.filter.node is not None:
-            raise JinjaError("a filter block takes one filter", node.lineno)
+            raise JinjaError("a filter block takes one filter")
         name, arguments, body = node.filter.name, self.expressions.arguments(node.filter), self._bodies[0].text
 
         def write(variables: Variables, output: list[str]) -> None:
@@ -210,7 +210,7 @@ class _StatementCompiler:
     def _macro_call(self, name: str, node: nodes.Macro | nodes.CallBlock) -> MacroCall:
         parameters = [_variable_name(parameter) for parameter in node.args]
         if len(set(parameters)) < len(parameters):
-            raise JinjaError(f"{name} has two parameters of one name", node.lineno)
+            raise JinjaError(f"{name} has two parameters of one name")
         steps_before = self.expressions.steps
         optional = parameters[len(parameters) - len(node.defaults) :]
         defaults = dict(zip(optional, map(self.expressions.compile, node.defaults), strict=True))
@@ -275,7 +275,7 @@ def _loop_variable(items: list[Value], index: int) -> dict[str, Value]:
 
 def _variable_name(target: nodes.Node) -> str:
     if not isinstance(target, nodes.Name) or target.name == "namespace":
-        raise JinjaError("expected a variable's name, other than namespace", target.lineno)
+        raise JinjaError("expected a variable's name, other than namespace")
     return target.name
 
 

@@ -17,9 +17,9 @@ from wgkernels.jinja.values import (
     Namespace,
     Tuple,
     Value,
+    call_native,
     describe,
     integer,
-    native,
     require_integer,
     truthy,
     weight,
@@ -38,7 +38,7 @@ def apply_filter(name: str, value: Value, arguments: list[Value], keywords: dict
     if kinds and type(value) not in kinds:
         raise JinjaError(f"the filter {name} cannot take {describe(value)}")
     spend(STEPS_PER_CALL)
-    return native(name, implementation, value).call({}, arguments, keywords)
+    return call_native(name, implementation, [value, *arguments], keywords)
 
 
 def _int(value: Value, /, default: Value = 0) -> Value:

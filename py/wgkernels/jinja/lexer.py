@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
+from functools import lru_cache
 
 from wgkernels.jinja.errors import JinjaError, LimitError
 from wgkernels.jinja.limits import (
@@ -20,41 +20,40 @@ from wgkernels.jinja.values import describe, integer, weight
 
 STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 
+# The last two choices take what is no token too. An unclosed string takes all the rest, which keeps a search linear.
 _TOKEN = re.compile(
-    rf"""(?P<name>[A-Za-z_]\w*)
-      | (?P<operator>[<>=!]=|\*\*|//|[-+~*/%<>=()\[\]{{}},.:|])
-      | (?P<float>(?<!\.)\d+\.\d+)
-      | (?P<integer>\d+)
-      | (?P<string>{STRING})
-      | [^{WHITESPACE}]""",
-    re.ASCII | re.VERBOSE | re.DOTALL,
+    rf"[A-Za-z_]\w*|(?<!\.)\d+\.\d+|\d+|[<>=!]=|\*\*|//|{STRING}|[^{WHITESPACE}\"']|[\"'].*",
+    re.ASCII | re.DOTALL,
 )
 # A name is not read where it is a member, a filter, a keyword argument or the target of a `set`.
 _READ_NAME = re.compile(rf"([A-Za-z_]\w*+)(?!\s*=[^=])|[A-Za-z_]\w*|[.|]\s*[A-Za-z_]\w*|{STRING}", re.ASCII | re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "'": "'", '"': '"', "\\": "\\"}
+_END = Token(END, "")
 
 
 def tokenize(code: str) -> list[Token]:
     if len(code) > MAX_SOURCE_LENGTH:
         raise LimitError(f"the expression passes the limit of {MAX_SOURCE_LENGTH:,} characters")
-    tokens = []
-    for match in islice(_TOKEN.finditer(code), MAX_TOKENS + 1):
-        kind, text = match.lastgroup, match[0]
-        if kind == "name":
-            tokens.append(Token(match.start(), kind, text, "name:" + text))
-        elif kind == "operator":
-            tokens.append(Token(match.start(), OPERATORS[text], text, OPERATORS[text]))
-        elif kind:
-            tokens.append(Token(match.start(), kind, _literal(kind, text, match.start()), kind))
-        else:
-            raise JinjaError(f"cannot read {describe(code[match.start() : match.start() + 20])}", match.start())
-    spend(weight(code) + STEPS_PER_TOKEN * len(tokens))
+    texts = _TOKEN.findall(code)
+    check_token_count(len(texts), 0)
+    spend(weight(code) + STEPS_PER_TOKEN * len(texts))
+    tokens: list[Token] = []
+    try:
+        for text in texts:
+            tokens.append(_token(text))
+    except JinjaError as error:
+        error.place(token_starts(code)[len(tokens)])
+        raise
     if len(tokens) > MAX_NESTING:
         _check_depth(tokens)
-        check_token_count(len(tokens), tokens[-1].lineno)
-    tokens.append(Token(len(code), END, "", END))
+    tokens.append(_END)
     return tokens
+
+
+def token_starts(code: str) -> list[int]:
+    """Where each token stands, and last the end. Only messages need to know."""
+    return [*(match.start() for match in _TOKEN.finditer(code)), len(code)]
 
 
 def check_token_count(count: int, position: int) -> None:
@@ -67,15 +66,25 @@ def names_in(codes: Iterable[str]) -> set[str]:
     return set(_READ_NAME.findall(";".join(codes))) - {""}
 
 
-def _literal(kind: str, text: str, position: int) -> str | float:
-    def unescape(escape: re.Match[str]) -> str:
-        if escape[1] not in _ESCAPED:
-            raise JinjaError(f"a string cannot hold the escape {escape[0]}", position)
-        return _ESCAPED[escape[1]]
+@lru_cache(4096)
+def _token(text: str) -> Token:
+    if text in OPERATORS:
+        return Token(OPERATORS[text], text)
+    if text[0] in "\"'":
+        if not re.fullmatch(STRING, text, re.DOTALL):
+            raise JinjaError("the string is never closed")
+        return Token("string", _ESCAPE.sub(_unescape, text[1:-1]))
+    if text.isascii() and text.isidentifier():
+        return Token("name", text)
+    if text.isascii() and text[0].isdigit():
+        return Token("float", float(text)) if "." in text else Token("integer", integer(float(text)))
+    raise JinjaError(f"cannot read {describe(text)}")
 
-    if kind == "string":
-        return _ESCAPE.sub(unescape, text[1:-1])
-    return integer(float(text)) if kind == "integer" else float(text)
+
+def _unescape(escape: re.Match[str]) -> str:
+    if escape[1] not in _ESCAPED:
+        raise JinjaError(f"a string cannot hold the escape {escape[0]}")
+    return _ESCAPED[escape[1]]
 
 
 def _check_depth(tokens: list[Token]) -> None:
@@ -89,7 +98,7 @@ def _check_depth(tokens: list[Token]) -> None:
             run = inner = 0
         elif token.type in ("lparen", "lbracket", "lbrace"):
             outer.append((run, inner, longest))
-            check_nesting(len(outer), "brackets", token.lineno)
+            check_nesting(len(outer), "brackets")
             run = inner = longest = 0
         elif token.type in ("rparen", "rbracket", "rbrace") and outer:
             enclosed = longest
@@ -99,4 +108,4 @@ def _check_depth(tokens: list[Token]) -> None:
         if run + inner > longest:
             longest = run + inner
         if longest > MAX_CHAIN_TOKENS:
-            raise LimitError(f"a chain of operators passes the limit of {MAX_CHAIN_TOKENS:,} tokens", token.lineno)
+            raise LimitError(f"a chain of operators passes the limit of {MAX_CHAIN_TOKENS:,} tokens")

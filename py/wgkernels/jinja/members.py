@@ -39,6 +39,8 @@ def attribute(owner: Value, name: str) -> Value:
 
 
 def item(owner: Value, key: Value) -> Value:
+    if type(key) is int and type(owner) is list and -len(owner) <= key < len(owner):
+        return owner[key]
     if type(key) is str:
         spend(weight(key))
         return attribute(owner, key)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wgkernels.jinja.compile_expression import dotted_name
 from wgkernels.jinja.functions import FUNCTION_NAMES
+from wgkernels.jinja.lexer import token_starts
 from wgkernels.jinja.parser import Parser
 from wgkernels.jinja.syntax import nodes
 
@@ -17,12 +18,13 @@ class Outline(NamedTuple):
 class _SpanningParser(Parser):
     def __init__(self, code: str) -> None:
         super().__init__(code)
+        self._starts = token_starts(code)
         self.spans: dict[int, slice] = {}  # Where each operand of `and` stands in the text, by the node's id.
 
     def parse_not(self) -> nodes.Expr:
-        start = self.stream.current.lineno
+        start = self._starts[-1 - self.stream.remaining]
         node = super().parse_not()
-        self.spans.setdefault(id(node), slice(start, self.stream.current.lineno))
+        self.spans.setdefault(id(node), slice(start, self._starts[-1 - self.stream.remaining]))
         return node
 
 

@@ -16,7 +16,13 @@ if TYPE_CHECKING:
 
 # The indent before a block or comment, the newline after one, and the last newline. As in JavaScript's Jinja, they
 # go before anything is parsed, so even from inside a string.
-_TRIMMED = re.compile(r"(?<![^\n\r\u2028\u2029])[ \t]+(?=\{[#%-])|(?<=[#%-]\})\n|\n\Z")
+_TRIMMED = re.compile(
+    r"""[ \t\n]  # Starting so makes the search three times as fast.
+        (?: (?<=[ \t]) (?<![^\n\r\u2028\u2029].) [ \t]* (?=\{[#%-])
+          | (?<=[#%-]\}\n)
+          | (?<=\n) \Z )""",
+    re.VERBOSE,
+)
 
 
 class _Compiled(NamedTuple):

@@ -5,10 +5,31 @@ from wgkernels.jinja.values import Value
 
 # Jinja2's names for the types of token.
 OPERATORS = {
-    "+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floordiv", "%": "mod", "**": "pow", "~": "tilde",
-    "==": "eq", "!=": "ne", "<": "lt", "<=": "lteq", ">": "gt", ">=": "gteq",
-    "(": "lparen", ")": "rparen", "[": "lbracket", "]": "rbracket", "{": "lbrace", "}": "rbrace",
-    "=": "assign", ".": "dot", ":": "colon", "|": "pipe", ",": "comma",
+    "+": "add",
+    "-": "sub",
+    "*": "mul",
+    "/": "div",
+    "//": "floordiv",
+    "%": "mod",
+    "**": "pow",
+    "~": "tilde",
+    "==": "eq",
+    "!=": "ne",
+    "<": "lt",
+    "<=": "lteq",
+    ">": "gt",
+    ">=": "gteq",
+    "(": "lparen",
+    ")": "rparen",
+    "[": "lbracket",
+    "]": "rbracket",
+    "{": "lbrace",
+    "}": "rbrace",
+    "=": "assign",
+    ".": "dot",
+    ":": "colon",
+    "|": "pipe",
+    ",": "comma",
 }
 END = "block_end"
 
@@ -16,17 +37,15 @@ _DESCRIPTIONS = {kind: text for text, kind in OPERATORS.items()} | {END: "end of
 
 
 class Token:
-    """Where Jinja2's tokens hold a line number, these hold an offset into the text."""
+    """It does not know its place, so one serves for every use of its text."""
 
-    __slots__ = ("label", "lineno", "type", "value")
+    __slots__ = ("label", "type", "value")
+    lineno = 0
 
-    def __init__(self, lineno: int, kind: str, value: Value, label: str) -> None:
-        self.lineno = lineno
+    def __init__(self, kind: str, value: Value) -> None:
         self.type = kind
         self.value = value
-        self.label = (
-            label  # The parser asks for a token by its type or by this: `name:if` for a name, or else the type.
-        )
+        self.label = f"name:{value}" if kind == "name" else kind  # The parser asks for a token by this or by its type.
 
     def test(self, wanted: str) -> bool:
         return wanted == self.label or wanted == self.type
@@ -43,6 +62,11 @@ class TokenStream:
     def __init__(self, tokens: list[Token]) -> None:
         self._ahead = tokens[::-1]
         self.current = self._ahead.pop()
+
+    @property
+    def remaining(self) -> int:
+        """How many tokens follow the current one."""
+        return len(self._ahead)
 
     def __next__(self) -> Token:
         token = self.current
@@ -66,7 +90,7 @@ class TokenStream:
     def expect(self, wanted: str) -> Token:
         token = self.current
         if wanted != token.label and wanted != token.type:
-            raise JinjaError(f"expected {describe_token_expr(wanted)!r}, got {describe_token(token)!r}", token.lineno)
+            raise JinjaError(f"expected {describe_token_expr(wanted)!r}, got {describe_token(token)!r}")
         return self.__next__()
 
 

@@ -63,22 +63,29 @@ _HOLDERS = frozenset({list, Tuple, dict, Namespace, Function})
 
 
 def native(name: str, implementation: Callable[..., Value], *bound: Value) -> Function:
-    """Offer one of our Python functions, charging a call by the size of its arguments."""
+    """Offer one of our Python functions."""
 
     def call(_scope: Scope, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        given = [*bound, *arguments, *keywords.values()] if bound or keywords else arguments
-        steps = STEPS_PER_CALL
-        for value in given:
-            steps += 2 if type(value) is int else weight(value)
-        spend(steps)
-        try:
-            return implementation(*bound, *arguments, **keywords)
-        except TypeError:
-            raise JinjaError(f"{name} cannot take the arguments {describe(given)}") from None
-        except ValueError as error:
-            raise JinjaError(f"{name}: {error}") from None
+        return call_native(name, implementation, [*bound, *arguments] if bound else arguments, keywords)
 
     return Function(name, call, holds_values=bool(bound))
+
+
+def call_native(
+    name: str, implementation: Callable[..., Value], arguments: list[Value], keywords: dict[str, Value]
+) -> Value:
+    """Call one of our Python functions, charging by the size of its arguments."""
+    given = [*arguments, *keywords.values()] if keywords else arguments
+    steps = STEPS_PER_CALL
+    for value in given:
+        steps += 2 if type(value) is int else weight(value)
+    spend(steps)
+    try:
+        return implementation(*arguments, **keywords)
+    except TypeError:
+        raise JinjaError(f"{name} cannot take the arguments {describe(given)}") from None
+    except ValueError as error:
+        raise JinjaError(f"{name}: {error}") from None
 
 
 def weight(value: Value) -> int:
