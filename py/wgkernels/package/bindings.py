@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 from wgkernels.jinja import normalize
@@ -24,9 +24,9 @@ class Bindable(NamedTuple):
     handles: Node
     inputs: Mapping[str, Port]
     outputs: Mapping[str, Port]
-    intermediates: Collection[str]
-    uniforms: dict[str, UniformBinding]
-    """The uniform handles read so far, which every variant shares."""
+    intermediates: tuple[str, ...]
+    known: dict[Hashable, StorageBinding | UniformBinding]
+    """The bindings read so far, which variants share: by name, and for storage by the intermediates too."""
 
 
 def check_handles(handles: Node) -> Node:
@@ -46,14 +46,18 @@ def read_bindings(items: Node, bindable: Bindable) -> tuple[StorageBinding | Uni
 def _read_item(item: Node, bindable: Bindable) -> StorageBinding | UniformBinding:
     if not isinstance(item.value, str):
         return _read_binding(item.only(_BINDING_KEYS), None, bindable)
+    anywhere, here = item.value, (item.value, bindable.intermediates)
+    binding = bindable.known.get(anywhere) or bindable.known.get(here)
+    if binding is None:
+        binding = _read_named(item, bindable)
+        bindable.known[anywhere if isinstance(binding, UniformBinding) else here] = binding
+    return binding
+
+
+def _read_named(item: Node, bindable: Bindable) -> StorageBinding | UniformBinding:
     name = item.value
-    if name in bindable.uniforms:
-        return bindable.uniforms[name]
     if name in bindable.handles:
-        binding = _read_binding(bindable.handles[name], name, bindable)
-        if isinstance(binding, UniformBinding):
-            bindable.uniforms[name] = binding
-        return binding
+        return _read_binding(bindable.handles[name], name, bindable)
     if name in bindable.inputs or name in bindable.outputs:
         return _read_binding(item.replaced({"arg": name}), None, bindable)
     if name in bindable.intermediates:

@@ -31,7 +31,7 @@ def decode(file: str, content: bytes, limit: int = MAX_FILE_BYTES) -> str:
     """A file's text, the same whether it was saved on Windows or elsewhere."""
     require_size(file, len(content), limit)
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return content.decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         raise PackageError(f"{file} is not UTF-8 text ({error.reason} at byte {error.start}).") from None
 
@@ -132,10 +132,10 @@ class Node:
         return self._expect(list, "a list")
 
     def mapping(self) -> dict[str, Any]:
-        return self._expect(dict, "an object")
+        return self.value if type(self.value) is dict else self._expect(dict, "an object")
 
     def text(self) -> str:
-        return self._expect(str, "a string")
+        return self.value if type(self.value) is str else self._expect(str, "a string")
 
     def flag(self) -> bool:
         return self._expect(bool, "true or false")

@@ -110,6 +110,14 @@ def _shared_folder(folder: Path) -> Path:
     return folder.resolve().parent / SHARED_FOLDER
 
 
+def _template_paths(home: Path) -> Iterator[str]:
+    """With strings, since `pathlib` takes several times as long."""
+    for directory, _, names in os.walk(home):
+        prefix = os.path.join(directory, "")[len(os.path.join(home, "")) :].replace(os.sep, "/")
+        if not prefix.startswith(f"{BUILD_FOLDER}/"):
+            yield from (prefix + name for name in names if name.endswith(TEMPLATE_SUFFIXES))
+
+
 class SourceFiles(Mapping[str, str]):
     """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted.
 
@@ -122,12 +130,7 @@ class SourceFiles(Mapping[str, str]):
         homes = (KERNELS / SHARED_FOLDER, folder.parent) if self._texts else (_shared_folder(folder), *lineage(folder))
         if is_patch(folder):
             self._texts[MANIFEST] = patched_manifest(folder)
-        self._homes = {
-            file.relative_to(home).as_posix(): home
-            for home in homes
-            for file in home.rglob("*.wgsl*")
-            if file.name.endswith(TEMPLATE_SUFFIXES) and not file.is_relative_to(home / BUILD_FOLDER)
-        }
+        self._homes = {path: home for home in homes for path in _template_paths(home)}
         self._homes[MANIFEST] = folder
 
     def __getitem__(self, path: str) -> str:

@@ -41,7 +41,7 @@ def read_variants(
         if nodes.setdefault(variant_id, node) is not node:
             raise node.fault(f"two variants have the id {variant_id!r}.")
         intermediates = _read_intermediates(node)
-        steps = read_steps(node["passes"], shared._replace(intermediates=intermediates), type_variables)
+        steps = read_steps(node["passes"], shared._replace(intermediates=tuple(intermediates)), type_variables)
         variants.append(
             Variant(
                 id=variant_id,
