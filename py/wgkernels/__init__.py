@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from wgkernels.browser.device import Device
 from wgkernels.browser.opening import adopt_device, get_device, request_device
-from wgkernels.browser.replay import Replay
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError, DeviceError, KernelError, ModelError, PackageError
 from wgkernels.kernel.kernel import Kernel
@@ -17,6 +16,7 @@ from wgkernels.kernel.loading import get_kernel, get_local_kernel, list_kernels,
 from wgkernels.plan import Spec
 
 if TYPE_CHECKING:
+    from wgkernels.browser.replay import Replay
     from wgkernels.onnx import InferenceSession
 
 __all__ = [
@@ -45,6 +45,8 @@ def __getattr__(name: str) -> Any:
     """These are imported on first use, which keeps them out of the time to a first result."""
     if name == "fft":
         return importlib.import_module("wgkernels.fft")
+    if name == "Replay":
+        return importlib.import_module("wgkernels.browser.replay").Replay
     if name == "InferenceSession":
         return importlib.import_module("wgkernels.onnx").InferenceSession
     raise AttributeError(f"module 'wgkernels' has no attribute {name!r}")

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wgkernels.dtypes import TENSOR_DTYPES
 from wgkernels.errors import CallError
 from wgkernels.wording import listing
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 
 _BYTE_ORDERS: tuple[Literal["<", ">"], ...] = ("<", ">")
 # `dtype.name` runs Python code in NumPy, which is too slow for every call.

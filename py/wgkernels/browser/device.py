@@ -6,15 +6,13 @@ import asyncio
 import weakref
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wgkernels.arrays import as_array
 from wgkernels.browser.origin import SOUND
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import STORAGE, Buffer
-from wgkernels.browser.profile import Profile
 from wgkernels.browser.queue import lost_message
-from wgkernels.browser.replay import Replay, capture
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, storage_of
@@ -24,6 +22,10 @@ from wgkernels.errors import CallError, DeviceError
 from wgkernels.plan import DeviceInfo, Spec
 from wgkernels.plan.device_info import checked_bytes
 from wgkernels.wording import byte_size
+
+if TYPE_CHECKING:  # The methods that need these import them, which keeps them out of the time to a first result.
+    from wgkernels.browser.profile import Profile
+    from wgkernels.browser.replay import Replay
 
 
 class Memory(NamedTuple):
@@ -114,10 +116,14 @@ class Device:
 
         `replay(*inputs)` repeats that work, and none of the Python, on inputs of the same shapes and dtypes.
         """
+        from wgkernels.browser.replay import capture
+
         return await capture(self._runtime, function, examples)
 
     def profile(self) -> Profile:
         """`async with device.profile() as p:` times each pass that the block runs. `print(p)` shows a table."""
+        from wgkernels.browser.profile import Profile
+
         return Profile(self)
 
     def close(self) -> None:

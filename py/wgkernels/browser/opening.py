@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 from collections.abc import Iterable
+from contextlib import suppress
 
 from wgkernels.browser.adapter import describe_device, open_gpu_device
 from wgkernels.browser.device import Device
 from wgkernels.browser.platform import JsObject, global_scope
 from wgkernels.browser.winners import Winners
 from wgkernels.errors import CallError
+
+# What a first call will need, in pieces, so that the browser's answers are taken up between them.
+_SLOW_IMPORTS = ("syntax", "parser", "compile_expression", "block")
 
 _default: asyncio.Task[Device] | None = None
 _adopted: list[Device] = []
@@ -26,9 +31,23 @@ async def get_device() -> Device:
 
 async def request_device(*, without: Iterable[str] = (), default_limits: bool = False) -> Device:
     """A separate device, less the features named: what a weaker GPU would run."""
-    gpu_device = await open_gpu_device([without] if isinstance(without, str) else list(without), default_limits)
+    opening = _open([without] if isinstance(without, str) else list(without), default_limits)
+    device, _ = await asyncio.gather(opening, _import_the_parser())
+    return device
+
+
+async def _open(without: list[str], default_limits: bool) -> Device:
+    gpu_device = await open_gpu_device(without, default_limits)
     info = await describe_device(gpu_device)
     return Device(gpu_device, info, await Winners.load(info), adopted=False)
+
+
+async def _import_the_parser() -> None:
+    """Python is idle while the GPU's process opens a device."""
+    with suppress(ImportError):  # The first call will say what is missing.
+        for name in _SLOW_IMPORTS:
+            await asyncio.sleep(0)
+            importlib.import_module(f"wgkernels.jinja.{name}")
 
 
 async def adopt_device(gpu_device: JsObject) -> Device:

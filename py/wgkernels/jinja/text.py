@@ -5,7 +5,6 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.limits import MAX_TEXT_LENGTH, STEPS_PER_CALL, check_nesting, reserve_text, spend
@@ -52,6 +51,8 @@ def number_text(number: float) -> str:
     shortest = repr(float(number)).removesuffix(".0")
     if "e" not in shortest:
         return shortest
+    from decimal import Decimal  # Few numbers need it, so a first result should not wait for it.
+
     return format(Decimal(shortest), "f" if 1e-6 <= abs(number) < 1e21 else "e")
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from wgkernels.browser.device import Device
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
-from wgkernels.kernel import checking
 from wgkernels.kernel.call import Call, Outputs, Settings
 from wgkernels.kernel.choosing import choose
 from wgkernels.kernel.display import describe_package
@@ -105,6 +104,8 @@ class Kernel:
 
         `want` is an array, or a dict of them by output. A variant that misses it raises a `KernelError`.
         """
+        from wgkernels.kernel import checking  # Most programs never check, and should not wait for this import.
+
         package, runtime = self._package, self._runtime
         wanted = checking.wanted_outputs(package, want)
         call = Call(package, runtime, inputs, attrs, args, {name: array.shape for name, array in wanted.items()})
