@@ -193,6 +193,25 @@ PREPARED = manifest(
 )
 
 
+NARROWED = toys.one_pass(
+    "y[i] = 2 * f32(x[i]);",
+    inputs={"x": {"dtype": "int64", "storage": "int32", "narrowing": "checked"}},
+    outputs={"y": {"dtype": "float32", "shape": "shapes.x"}},
+)
+
+
+@pytest.mark.parametrize(
+    "document, dtype, want",
+    [(toys.DOUBLE, "float32", 2 * X), (NARROWED, "int64", 2 * X), (accumulating(1), "float32", X)],
+    ids=["plain", "converted input", "scratch"],
+)
+async def test_a_repeated_call_on_tensors_gives_each_its_own_result(device, document, dtype, want):
+    kernel = await toys.kernel(device, document)
+    results = {scale: kernel(device.tensor((scale * X).astype(dtype))) for scale in (1, 2, 3)}
+    for scale, result in results.items():
+        assert_array_equal(await result.numpy(), scale * want, strict=True)
+
+
 async def test_work_on_constants_is_done_once():
     async with watched_device() as (device, seen):
         kernel = await toys.kernel(device, PREPARED)

@@ -56,7 +56,8 @@ class Batch:
         self.origins = [self.origin]
         """Of what its dispatches write. Each has its sources before it."""
         self._by_sources: dict[tuple[Origin, ...], Origin] = {(): self.origin, (self.origin,): self.origin}
-        self._own = {self.origin}
+        self.own = {self.origin}
+        """The same as `origins`, to look up."""
         self.timers: list[Timer] = []
         self.report: asyncio.Future[str] | None = None
 
@@ -68,14 +69,14 @@ class Batch:
         origin = self._by_sources.get(doubts)
         if origin is None:
             # A chain of calls on the same weights shares one origin, however long it grows.
-            covering = (d for d in doubts if d in self._own and all(o is d or o in d.sources for o in doubts))
+            covering = (d for d in doubts if d in self.own and all(o is d or o in d.sources for o in doubts))
             origin = self._by_sources[doubts] = next(covering, None) or self.new_origin(doubts)
         return origin
 
     def new_origin(self, sources: tuple[Origin, ...]) -> Origin:
         origin = Origin(sources)
         self.origins.append(origin)
-        self._own.add(origin)
+        self.own.add(origin)
         return origin
 
     def settle_checks(self, verdicts: list[str | None]) -> str | None:

@@ -12,7 +12,7 @@ from wgkernels.browser.pool import Kind
 from wgkernels.browser.program import Program
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
-from wgkernels.plan import Plan
+from wgkernels.plan import Plan, Spec
 from wgkernels.plan.model import PlannedPass
 
 _Need = tuple[int, int, Kind, bool]
@@ -30,6 +30,16 @@ class _Preparation(NamedTuple):
     """Slots, in the order of the bindings, which plans that share the pass have in common."""
 
 
+class Direct(NamedTuple):
+    """The commonest kind of launch: its program binds the inputs in their order, and then fills one new output."""
+
+    program: Program
+    nbytes: int
+    kind: Kind
+    spec: Spec
+    form: str
+
+
 class Launch:
     def __init__(self, runtime: Runtime, plan: Plan, label: str, owner: Hashable) -> None:
         self.plan = plan
@@ -44,6 +54,8 @@ class Launch:
         self._preparations = [self._preparation(step, label) for step in plan.passes if step.once]
         settled = self._empty.union(*(preparation.writes for preparation in self._preparations))
         self._needs = self._needs_of(sorted(set(range(len(plan.inputs), len(self._operands))) - settled))
+        self.direct: Direct | None = None
+        """Set if a shortcut leads here, and gives tensors that need no conversion."""
 
     def run(self, storages: dict[int, Storage]) -> None:
         """Queues the passes. `storages` holds the inputs, and any outputs that exist, by slot. The rest are added."""
@@ -52,6 +64,13 @@ class Launch:
             results = self._runtime.done_once(key, partial(self._prepare, preparation, storages))
             storages.update(zip(preparation.writes, results, strict=True))
         self._dispatch(self._program, self._needs, storages)
+
+    def as_direct(self) -> Direct | None:
+        slot = len(self.inputs)
+        if self._preparations or len(self._needs) != 1 or self._program.slots != tuple(range(slot + 1)):
+            return None
+        (_, nbytes, kind, zeroed), output = self._needs[0], self._operands[slot]
+        return None if zeroed else Direct(self._program, nbytes, kind, output.spec, output.form)
 
     def compile_error(self) -> str | None:
         programs = [self._program, *(preparation.program for preparation in self._preparations)]

@@ -65,17 +65,17 @@ class Queue:
     def dispatch(self, program: Program, storages: list[Storage]) -> None:
         """`storages` are those of `program.slots`. Work on a value that is known to have failed is not run."""
         batch = self._open or self.batch()
-        origin = batch.origin
+        command = [program.handle]
+        doubts: tuple[Origin, ...] = ()
         for storage in storages:
-            if storage.origin is not origin and not storage.origin.sound:
-                origin = batch.origin_after(tuple([each.origin for each in storages if not each.origin.sound]))
-                break
+            command.append(storage.gpu)
+            if not storage.origin.sound:
+                doubts += (storage.origin,)
+        origin = doubts[0] if len(doubts) == 1 and doubts[0] in batch.own else batch.origin_after(doubts)
         if origin.error is None:
             if self.timers:
                 batch.programs.append(program)
-            batch.commands.append(program.handle)
-            for storage in storages:
-                batch.commands.append(storage.gpu)
+            batch.commands += command
             batch.load += program.load + LOAD_OF_A_CALL
             if batch.load >= MAX_BATCH_LOAD:
                 self.urgent = True

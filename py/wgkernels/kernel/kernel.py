@@ -52,12 +52,11 @@ class Kernel:
         package, runtime = self._package, self._runtime
         shortcut, data = recognize(package.digest, runtime, inputs, by_name)
         if launch := runtime.launches.get(shortcut):
-            results = run_again(runtime, package, launch, data)
-        else:
-            call = self._sort_out(inputs, by_name)
-            if not can_take_shortcut(call, [*zip(self._input_names, inputs, strict=False), *by_name.items()]):
-                shortcut = None
-            results = list(run_call(runtime, call, None, None, shortcut).values())
+            return run_again(runtime, package, launch, data)
+        call = self._sort_out(inputs, by_name)
+        if not can_take_shortcut(call, [*zip(self._input_names, inputs, strict=False), *by_name.items()]):
+            shortcut = None
+        results = list(run_call(runtime, call, None, None, shortcut).values())
         return results[0] if len(results) == 1 else tuple(results)
 
     def run(

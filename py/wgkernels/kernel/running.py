@@ -27,7 +27,10 @@ def run_call(
     """A `shortcut` is the key to keep the launch under, in place of the call's own."""
     key = shortcut or (call.key(), variant, owner_key(call.package, tunables))
     launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, key)
-    storages = _input_storages(runtime, call.package, launch, [call.data.get(name) for name in call.specs])
+    data: list[Any] = [call.data.get(name) for name in call.specs]
+    if shortcut and all(type(data[slot]) is Tensor and data[slot]._form == form for slot, _, form in launch.inputs):
+        launch.direct = launch.as_direct()
+    storages = _input_storages(runtime, call.package, launch, data)
     if call.targets or call.in_place:
         _place_outputs(runtime, call, launch.plan, storages)
     launch.run(storages)
@@ -41,12 +44,20 @@ def run_call(
     return results
 
 
-def run_again(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> list[Tensor]:
+def run_again(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> Tensor | tuple[Tensor, ...]:
     """Runs a launch that a shortcut led to."""
+    if launch.direct is not None:
+        program, nbytes, kind, spec, form = launch.direct
+        bound = [tensor._storage for tensor in data]
+        bound.append(result := runtime.allocate(nbytes, kind))
+        runtime.dispatch(program, bound)
+        runtime.end_call()
+        return Tensor(runtime, result, spec, form)
     storages = _input_storages(runtime, package, launch, data)
     launch.run(storages)
     runtime.end_call()
-    return [Tensor(runtime, storages[slot], spec, form) for slot, _, spec, form in launch.outputs]
+    results = [Tensor(runtime, storages[slot], spec, form) for slot, _, spec, form in launch.outputs]
+    return results[0] if len(results) == 1 else tuple(results)
 
 
 def _input_storages(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> dict[int, Storage]:

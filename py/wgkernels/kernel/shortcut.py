@@ -25,7 +25,7 @@ def recognize(
     for value in inputs:
         kind = type(value)
         if kind is Tensor and value._storage is not None and value._runtime is runtime:
-            key.append((kind, value._spec, value._form, not value._storage.constant))
+            key += (value._spec, value._form, value._storage.constant is None)  # No other value can pass for a Spec.
             tensors.append(value)
         elif kind in SCALARS:
             key.append(value)
@@ -36,7 +36,7 @@ def recognize(
             key.append(tuple(value))
         else:
             return None, []
-    return tuple(key), tensors + arrays
+    return tuple(key), tensors + arrays if arrays else tensors
 
 
 def can_take_shortcut(call: Call, arguments: Iterable[tuple[str, Any]]) -> bool:
