@@ -27,7 +27,7 @@ fn main(@builtin(subgroup_id) subgroup: u32) {{
 """
 
 
-async def open_gpu_device(without: Collection[str], default_limits: bool) -> JsObject:
+async def find_adapter() -> JsObject:
     gpu, options = navigator_gpu(), plain_object(powerPreference="high-performance")
     # Chromium's first request can give null while its GPU process starts.
     adapter = await gpu.requestAdapter(options) or await gpu.requestAdapter(options)
@@ -36,6 +36,10 @@ async def open_gpu_device(without: Collection[str], default_limits: bool) -> JsO
             "The browser has WebGPU but offers no adapter. Turn on hardware acceleration in its settings; "
             "in Chrome, chrome://gpu says what is wrong."
         )
+    return adapter
+
+
+async def open_gpu_device(adapter: JsObject, without: Collection[str], default_limits: bool) -> JsObject:
     limits = {} if default_limits else {name: getattr(adapter.limits, name) for name in DEFAULT_LIMITS}
     features = _features_left(set(adapter.features), without)
     try:

@@ -7,14 +7,11 @@ import importlib
 from collections.abc import Iterable
 from contextlib import suppress
 
-from wgkernels.browser.adapter import describe_device, open_gpu_device
+from wgkernels.browser.adapter import describe_device, find_adapter, open_gpu_device
 from wgkernels.browser.device import Device
 from wgkernels.browser.platform import JsObject, global_scope
 from wgkernels.browser.winners import Winners
 from wgkernels.errors import CallError
-
-# What a first call will need, in pieces, so that the browser's answers are taken up between them.
-_SLOW_IMPORTS = ("syntax", "parser", "compile_expression", "block")
 
 _default: asyncio.Task[Device] | None = None
 _adopted: list[Device] = []
@@ -31,23 +28,13 @@ async def get_device() -> Device:
 
 async def request_device(*, without: Iterable[str] = (), default_limits: bool = False) -> Device:
     """A separate device, less the features named: what a weaker GPU would run."""
-    opening = _open([without] if isinstance(without, str) else list(without), default_limits)
-    device, _ = await asyncio.gather(opening, _import_the_parser())
-    return device
-
-
-async def _open(without: list[str], default_limits: bool) -> Device:
-    gpu_device = await open_gpu_device(without, default_limits)
+    left_out = [without] if isinstance(without, str) else list(without)
+    adapter = await find_adapter()
+    _import_during_next_wait("wgkernels.jinja.parser")
+    gpu_device = await open_gpu_device(adapter, left_out, default_limits)
+    _import_during_next_wait("wgkernels.jinja.block")
     info = await describe_device(gpu_device)
     return Device(gpu_device, info, await Winners.load(info), adopted=False)
-
-
-async def _import_the_parser() -> None:
-    """Python is idle while the GPU's process opens a device."""
-    with suppress(ImportError):  # The first call will say what is missing.
-        for name in _SLOW_IMPORTS:
-            await asyncio.sleep(0)
-            importlib.import_module(f"wgkernels.jinja.{name}")
 
 
 async def adopt_device(gpu_device: JsObject) -> Device:
@@ -63,6 +50,16 @@ async def adopt_device(gpu_device: JsObject) -> Device:
             return device
     _adopted.append(Device(gpu_device, info, winners, adopted=True))
     return _adopted[-1]
+
+
+def _import_during_next_wait(module: str) -> None:
+    """Python is idle while the GPU's process opens a device or compiles a probe, and a first call needs the parser."""
+
+    def load() -> None:
+        with suppress(ImportError):  # That call will say what is missing.
+            importlib.import_module(module)
+
+    asyncio.get_event_loop().call_soon(load)
 
 
 def _is_alive(device: Device) -> bool:
