@@ -52,6 +52,7 @@ UNLIKE_JINJA2 = [
     ('{{ "<"|tojson }}', '"<"'),
     ("{% set n = 0 %}{% for i in v %}{% set n = n + 1 %}{{ n }}{% endfor %}{{ n }}", "1230"),
     ("{% macro show() %}{{ i }}{% endmacro %}{% for i in v %}{{ show() }}{% endfor %}", "102030"),
+    ("{% macro show() %}{{ loop.index }}{% endmacro %}{% for i in v %}{{ show() }}{% endfor %}", "123"),
     ("{% for i in v %}{{ i }}{% if i == 20 %}{% break %}{% endif %}{% endfor %}", "10"),
     ("{% for i in v %}{{ i }}{% if i == 20 %}{% continue %}{% endif %}{% endfor %}", "1030"),
     ('a %}\nb {{ "%}\nc" }}', "a %}b %}c"),

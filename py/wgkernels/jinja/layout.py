@@ -14,8 +14,9 @@ from wgkernels.jinja.values import weight
 PRINT, COMMENT, END_OF_TEMPLATE = "{{", "{#", "}}"
 
 _UP_TO_A_BRACE = rf"""(?:[^"'{{}}]++|{STRING})*+"""
+# It goes as far as the first brace outside a string, which for most tags is their end.
 _OPENING = re.compile(
-    rf"\{{(?:#-?|([{{%])-?[{WHITESPACE}]*+(?=(\w*))({_UP_TO_A_BRACE}))",
+    rf"\{{(?:#-?|(?P<mark>[{{%])-?[{WHITESPACE}]*+(?=(?P<keyword>\w*))(?P<code>{_UP_TO_A_BRACE}))",
     re.ASCII | re.DOTALL,
 )
 _PAST_A_BRACE = re.compile("[{}]" + _UP_TO_A_BRACE, re.DOTALL)
@@ -60,11 +61,11 @@ def _tags(text: str) -> Iterator[Tag]:
         if not opening:
             yield Tag(before, END_OF_TEMPLATE, "", len(text))
             return
-        if opening[0][2:3] == "-":
+        if text.startswith("-", opening.start() + 2):
             before = before.rstrip(WHITESPACE)
-        if opening[1]:
-            start, end = opening.start(3), _end_of_code(text, opening)
-            keyword = opening[2] if opening[1] == "%" else PRINT
+        if opening["mark"]:
+            start, end = opening.start("code"), _end_of_code(text, opening)
+            keyword = opening["keyword"] if opening["mark"] == "%" else PRINT
         else:
             start, end, keyword = opening.end(), text.find("#}", opening.end()), COMMENT
             if end < 0:
@@ -82,9 +83,9 @@ def _end_of_code(text: str, opening: re.Match[str]) -> int:
         depth += 1 if text[end] == "{" else -1
         end = skipped.end()
     closing = "}}"
-    if opening[1] == "%":
+    if opening["mark"] == "%":
         closing, end = "%}", end - 1
-    if end < opening.start(3) or not text.startswith(closing, end):
+    if end < opening.start("code") or not text.startswith(closing, end):
         raise JinjaError(f"the tag is never closed by {closing}, or its braces or quotes do not pair", opening.start())
     return end
 

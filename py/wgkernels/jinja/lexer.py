@@ -63,7 +63,9 @@ def check_token_count(count: int, position: int) -> None:
 
 def names_in(codes: Iterable[str]) -> set[str]:
     """All the names that some code can read, with its keywords and perhaps more, found without parsing it."""
-    return set(_READ_NAME.findall(";".join(codes))) - {""}
+    code = ";".join(codes)
+    spend(len(code) // 4)
+    return set(_READ_NAME.findall(code)) - {""}
 
 
 @lru_cache(4096)
