@@ -193,7 +193,7 @@ PREPARED = manifest(
 )
 
 
-NARROWED = toys.one_pass(
+FROM_INT64 = toys.one_pass(
     "y[i] = 2 * f32(x[i]);",
     inputs={"x": {"dtype": "int64", "storage": "int32", "narrowing": "checked"}},
     outputs={"y": {"dtype": "float32", "shape": "shapes.x"}},
@@ -202,7 +202,7 @@ NARROWED = toys.one_pass(
 
 @pytest.mark.parametrize(
     "document, dtype, want",
-    [(toys.DOUBLE, "float32", 2 * X), (NARROWED, "int64", 2 * X), (accumulating(1), "float32", X)],
+    [(toys.DOUBLE, "float32", 2 * X), (FROM_INT64, "int64", 2 * X), (accumulating(1), "float32", X)],
     ids=["plain", "converted input", "scratch"],
 )
 async def test_a_repeated_call_on_tensors_gives_each_its_own_result(device, document, dtype, want):
