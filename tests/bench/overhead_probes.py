@@ -155,7 +155,7 @@ async def transfers(nbytes):
 
     async def upload():
         device.tensor(array)
-        await device.synchronize()
+        await device.gpu_device.queue.onSubmittedWorkDone()  # As JavaScript waits. `synchronize` adds a readback.
 
     ways = {"upload": upload, "plain upload": plain.upload, "readback": tensor.numpy, "plain readback": plain.readback}
     times = {name: [] for name in ways}
