@@ -18,6 +18,7 @@ def test_a_page_on_plain_http_is_told_to_use_https(monkeypatch):
 
     flags = ("--no-proxy-server", "--host-resolver-rules=MAP plain.test 127.0.0.1")
     monkeypatch.setattr(chromium, "_FLAGS", (*chromium._FLAGS, *flags))
+    monkeypatch.setattr(chromium, "_NATIVE_DRIVER_FLAGS", {})  # With no GPU, these make the second try slow.
     monkeypatch.setattr("wgkernels.cli.page.LoopbackServer", ServerByName)
     with PyodidePage() as page, pytest.raises(CodeError, match=r"DeviceError: .*only to secure pages.*over HTTPS"):
         page.run("import wgkernels; await wgkernels.get_device()", timeout=60)
