@@ -34,6 +34,12 @@ def test_one_row_takes_the_thin_product():
     assert explain_product("nvidia", (1, 4096), (4096, 4096), "float16", c=(4096,), transB=1).variant == "gemv_bias"
 
 
+@pytest.mark.parametrize("rows, variant", [(8, "gemv_plain"), (512, "blocks"), (1024, "blocks_sgmat")])
+def test_split_gemm_uses_matrices_only_for_a_large_product(rows, variant):
+    request = Request({"A": Spec((rows, 4096), "float32"), "B": Spec((4096, 4096), "float32")})
+    assert explain(load_builtin("wgkernels.SplitGemm"), request, PROFILES["nvidia"]).variant == variant
+
+
 @pytest.mark.parametrize("size, has_rim", [(4095, False), (4096, False), (4097, True), (4128, True), (4129, False)])
 def test_only_a_little_past_whole_blocks_is_a_rim(size, has_rim):
     passes = explain_product("nvidia", (size, 512), (512, size), "float16").passes
