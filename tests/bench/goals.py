@@ -7,13 +7,14 @@ from .cases import Case
 
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
+# Each score's wording, and its usual number of digits.
 FORMATS = {
-    "ort": "{:.3g}x ORT",
-    "peer": "{:.3g}x the faster peer",
-    "copy": "{:.0%} of copy",
-    "dot": "{:.0%} of packed dot",
-    "aligned": "{:.0%} of aligned",
-    "tera": "{:.3g} TOP/s",
+    "ort": ("{:.{}g}x ORT", 3),
+    "peer": ("{:.{}g}x the faster peer", 3),
+    "copy": ("{:.{}%} of copy", 0),
+    "dot": ("{:.{}%} of packed dot", 0),
+    "aligned": ("{:.{}%} of aligned", 0),
+    "tera": ("{:.{}g} TOP/s", 3),
 }
 
 
@@ -28,10 +29,17 @@ class Goal:
         """`met` is None where the score could not be had, such as a ratio to a peer that was skipped."""
         value = scores.get(self.score)
         return {
-            "goal": FORMATS[self.score].format(self.least),
-            "reached": None if value is None else FORMATS[self.score].format(value),
+            "goal": self.worded(self.least),
+            "reached": None if value is None else self.worded(value),
             "met": None if value is None else value >= self.least,
         }
+
+    def worded(self, value):
+        """A near miss gets as many digits as it takes not to read like the goal."""
+        wording, digits = FORMATS[self.score]
+        while value < self.least and wording.format(value, digits) == wording.format(self.least, digits):
+            digits += 1
+        return wording.format(value, digits)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.bench.goals import Goal
+
+
+@pytest.mark.parametrize(
+    ("goal", "value", "reached", "met"),
+    [
+        (Goal("copy", 0.8), 0.8, "80% of copy", True),
+        (Goal("copy", 0.8), 0.8004, "80% of copy", True),
+        (Goal("copy", 0.8), 0.72, "72% of copy", False),
+        (Goal("copy", 0.8), 0.7958, "79.6% of copy", False),
+        (Goal("copy", 0.8), 0.7997, "79.97% of copy", False),
+        (Goal("ort", 1.5), 1.499, "1.499x ORT", False),
+    ],
+)
+def test_a_miss_never_reads_like_its_goal(goal, value, reached, met):
+    verdict = goal.judge({goal.score: value})
+    assert (verdict["reached"], verdict["met"]) == (reached, met)
