@@ -7,6 +7,7 @@ from .cases import Case
 
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
+MOST_DIGITS = 17  # Neighbouring floats can be the same percentage, however many digits are shown.
 # Each score's wording, and its usual number of digits.
 FORMATS = {
     "ort": ("{:.{}g}x ORT", 3),
@@ -36,9 +37,10 @@ class Goal:
 
     def worded(self, value):
         """A near miss gets as many digits as it takes not to read like the goal."""
-        wording, digits = FORMATS[self.score]
-        while value < self.least and wording.format(value, digits) == wording.format(self.least, digits):
-            digits += 1
+        wording, usual = FORMATS[self.score]
+        for digits in range(usual, MOST_DIGITS + 1):
+            if value >= self.least or wording.format(value, digits) != wording.format(self.least, digits):
+                break
         return wording.format(value, digits)
 
 

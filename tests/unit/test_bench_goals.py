@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from tests.bench.goals import Goal
@@ -17,3 +19,7 @@ from tests.bench.goals import Goal
 def test_a_miss_never_reads_like_its_goal(goal, value, reached, met):
     verdict = goal.judge({goal.score: value})
     assert (verdict["reached"], verdict["met"]) == (reached, met)
+
+
+def test_the_narrowest_miss_is_judged():
+    assert Goal("copy", 0.8).judge({"copy": math.nextafter(0.8, 0)})["met"] is False
