@@ -6,6 +6,23 @@
   const MAX_BIND_GROUP_SETS = 256;
   const STAMPS_PER_QUERY_SET = 4096;
   const WAIT_FOR_LOSS_MS = 1000;
+  const PAUSE_PER_WAIT = 1 / 8;
+
+  const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+  /**
+   * Left alone, Chromium looks for finished work every 2 ms, and Firefox every 100 ms. Both also look when they get a
+   * submit, so this sends empty ones until `arrival` settles. Each waits for an answer, and pauses grow with the wait.
+   */
+  async function prodUntil(device, arrival) {
+    let arrived = false;
+    arrival.then(() => (arrived = true));
+    for (const start = performance.now(); !arrived; await sleep((performance.now() - start) * PAUSE_PER_WAIT)) {
+      device.pushErrorScope("validation");
+      device.queue.submit([]);
+      await device.popErrorScope().catch(() => arrival);
+    }
+  }
 
   /** Views a Python buffer for one call. `to_js` and `assign` corrupt one that lies above 2 GiB in the heap. */
   function withBytes(source, use) {
@@ -228,6 +245,7 @@
         }
       });
       this.#verdicts.pop(); // Each map has its own, and the scope only keeps it off the console.
+      if (mapped.length) prodUntil(this.#device, Promise.all(mapped));
       return this.#report(this.#verdicts.splice(0), mapped, stopwatch?.nanoseconds());
     }
 
@@ -237,7 +255,7 @@
       );
       if (maps.some(Boolean) && !verdicts.some(Boolean)) {
         // A map fails before `lost` says why.
-        await Promise.race([this.#device.lost, new Promise((resolve) => setTimeout(resolve, WAIT_FOR_LOSS_MS))]);
+        await Promise.race([this.#device.lost, sleep(WAIT_FOR_LOSS_MS)]);
       }
       return JSON.stringify({ verdicts, maps, nanoseconds, loss: this.#loss });
     }
