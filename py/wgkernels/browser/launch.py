@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -12,8 +12,8 @@ from wgkernels.browser.pool import Kind
 from wgkernels.browser.program import Program
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
-from wgkernels.plan import Plan, Spec
-from wgkernels.plan.model import PlannedPass
+from wgkernels.plan import Plan
+from wgkernels.plan.model import Operand, PlannedPass
 
 _Need = tuple[int, int, Kind, bool]
 """A slot that a run must fill: its bytes, the kind of buffer that holds them, and whether they must be zeros."""
@@ -30,14 +30,14 @@ class _Preparation(NamedTuple):
     """Slots, in the order of the bindings, which plans that share the pass have in common."""
 
 
-class Direct(NamedTuple):
+class Direct:
     """The commonest kind of launch: its program binds the inputs in their order, and then fills one new output."""
 
-    program: Program
-    nbytes: int
-    kind: Kind
-    spec: Spec
-    form: str
+    def __init__(self, program: Program, kind: Kind, output: Operand, layout: Hashable) -> None:
+        self.program = program
+        self.kind = kind
+        self.nbytes, self.spec, self.form = output.nbytes, output.spec, output.form
+        self.layout = layout
 
 
 class Launch:
@@ -54,6 +54,8 @@ class Launch:
         self._preparations = [self._preparation(step, label) for step in plan.passes if step.once]
         settled = self._empty.union(*(preparation.writes for preparation in self._preparations))
         self._needs = self._needs_of(sorted(set(range(len(plan.inputs), len(self._operands))) - settled))
+        self.places: Sequence[int] = ()
+        """If a shortcut leads here, where each input stands among the call's arguments."""
         self.direct: Direct | None = None
         """Set if a shortcut leads here, and gives tensors that need no conversion."""
 
@@ -65,12 +67,12 @@ class Launch:
             storages.update(zip(preparation.writes, results, strict=True))
         self._dispatch(self._program, self._needs, storages)
 
-    def as_direct(self) -> Direct | None:
+    def as_direct(self, output_layout: Hashable) -> Direct | None:
         slot = len(self.inputs)
         if self._preparations or len(self._needs) != 1 or self._program.slots != tuple(range(slot + 1)):
             return None
-        (_, nbytes, kind, zeroed), output = self._needs[0], self._operands[slot]
-        return None if zeroed else Direct(self._program, nbytes, kind, output.spec, output.form)
+        _, _, kind, zeroed = self._needs[0]
+        return None if zeroed else Direct(self._program, kind, self._operands[slot], output_layout)
 
     def compile_error(self) -> str | None:
         programs = [self._program, *(preparation.program for preparation in self._preparations)]

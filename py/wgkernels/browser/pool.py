@@ -54,9 +54,13 @@ class Pool:
         """Given back since the last submit: queued work may still use them."""
         self._generation = 0
         self._count = 0
-        self.in_use = 0
+        self._held = 0
         self.pooled = 0
         self.overfull = False
+
+    @property
+    def in_use(self) -> int:
+        return self._held - self.pooled
 
     def kind_for(self, nbytes: int, usage: int = FOR_TENSORS) -> Kind:
         """Sizes are rounded up by at most an eighth, so that near ones share buffers."""
@@ -75,13 +79,13 @@ class Pool:
         else:
             gpu, origin = self._create(kind)
             buffer = Buffer(gpu, kind, origin, self._generation)
-        self.in_use += kind[0]
+            self._held += kind[0]
         return buffer
 
     def give_back(self, buffer: Buffer) -> None:
         kind = buffer.kind
-        self.in_use -= kind[0]
         if buffer.shared:
+            self._held -= kind[0]
             return
         self.pooled += kind[0]
         self._count += 1
@@ -114,5 +118,6 @@ class Pool:
     def _destroy(self, buffers: list[Buffer]) -> None:
         for buffer in buffers:
             buffer.gpu.destroy()
+            self._held -= buffer.kind[0]
             self.pooled -= buffer.kind[0]
             self._count -= 1

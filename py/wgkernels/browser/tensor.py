@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Hashable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -29,14 +29,16 @@ if TYPE_CHECKING:
 class Tensor(NotOnHost):
     """Made by a kernel or by a device. Its buffer returns to the device's pool when Python drops it."""
 
-    __slots__ = ("__weakref__", "_form", "_runtime", "_spec", "_storage")
+    __slots__ = ("__weakref__", "_form", "_layout", "_runtime", "_spec", "_storage")
     _CURE = "A Tensor's values are on the GPU. Get them with `await tensor.numpy()`."
 
-    def __init__(self, runtime: Runtime, storage: Storage, spec: Spec, form: str) -> None:
+    def __init__(self, runtime: Runtime, storage: Storage, spec: Spec, form: str, layout: Hashable = None) -> None:
         self._runtime = runtime
         self._storage: Storage | None = storage
         self._spec = spec
         self._form = form
+        self._layout = layout
+        """What `find_layout` gives, if that is known."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -129,7 +131,7 @@ class Tensor(NotOnHost):
 
     def close(self) -> None:
         """Lets go of the memory now. Views keep their share of it."""
-        self._storage = None
+        self._storage = self._layout = None
 
     def __copy__(self) -> Tensor:
         source = storage_of(self, self._runtime, "the tensor")
@@ -145,6 +147,13 @@ class Tensor(NotOnHost):
 
     def __repr__(self) -> str:
         return f"<Tensor {self._spec} {'on the GPU' if self._storage else 'closed'}>"
+
+
+def find_layout(tensor: Tensor) -> Hashable:
+    """All that a launch depends on of a tensor. It keeps this, since a key of the same objects is quicker to match."""
+    storage = tensor._storage
+    tensor._layout = (tensor._runtime, tensor._spec, tensor._form, storage and storage.constant is None)
+    return tensor._layout
 
 
 def storage_of(tensor: Tensor, runtime: Runtime, what: str, *, to_write: bool = False) -> Storage:

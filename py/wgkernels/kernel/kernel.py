@@ -12,7 +12,7 @@ from wgkernels.kernel.call import Call, Outputs, Settings
 from wgkernels.kernel.choosing import choose
 from wgkernels.kernel.display import describe_package
 from wgkernels.kernel.running import run_again, run_call
-from wgkernels.kernel.shortcut import can_take_shortcut, recognize
+from wgkernels.kernel.shortcut import find_shortcut, recognize
 from wgkernels.kernel.space import checked_space, suggested_space
 from wgkernels.package import Package
 from wgkernels.package.document import Node
@@ -31,6 +31,7 @@ class Kernel:
 
     def __init__(self, package: Package, device: Device, benchmarks: Benchmarks | None = None) -> None:
         self._package = package
+        self._digest = package.digest
         self._benchmarks = benchmarks
         self._runtime = device._runtime
         self._input_names = tuple(package.inputs)
@@ -50,12 +51,12 @@ class Kernel:
         Gives the output's Tensor, or a tuple where there are several.
         """
         package, runtime = self._package, self._runtime
-        shortcut, data = recognize(package.digest, runtime, inputs, by_name)
-        if launch := runtime.launches.get(shortcut):
-            return run_again(runtime, package, launch, data)
+        values = (*inputs, *by_name.values()) if by_name else inputs
+        key = recognize((self._digest, tuple(by_name) if by_name else ()), values)
+        if launch := runtime.launches.get(key):
+            return run_again(runtime, package, launch, values)
         call = self._sort_out(inputs, by_name)
-        if not can_take_shortcut(call, [*zip(self._input_names, inputs, strict=False), *by_name.items()]):
-            shortcut = None
+        shortcut = find_shortcut(key, call, [*self._input_names[: len(inputs)], *by_name], values)
         results = list(run_call(runtime, call, None, None, shortcut).values())
         return results[0] if len(results) == 1 else tuple(results)
 

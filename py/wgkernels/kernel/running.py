@@ -9,10 +9,11 @@ from typing import Any
 from wgkernels.browser.launch import Launch
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
-from wgkernels.browser.tensor import Tensor, stored_as
+from wgkernels.browser.tensor import Tensor, find_layout, stored_as
 from wgkernels.errors import CallError
 from wgkernels.kernel.call import Call, Settings
 from wgkernels.kernel.choosing import choose, owner_key
+from wgkernels.kernel.shortcut import Shortcut
 from wgkernels.package import Package
 from wgkernels.plan import Plan, make_plan
 
@@ -22,14 +23,13 @@ _PASSES_PER_WEIGHT = 64
 
 
 def run_call(
-    runtime: Runtime, call: Call, variant: str | None, tunables: Settings, shortcut: Hashable = None
+    runtime: Runtime, call: Call, variant: str | None, tunables: Settings, shortcut: Shortcut | None = None
 ) -> dict[str, Tensor]:
-    """A `shortcut` is the key to keep the launch under, in place of the call's own."""
-    key = shortcut or (call.key(), variant, owner_key(call.package, tunables))
+    key = shortcut.key if shortcut else (call.key(), variant, owner_key(call.package, tunables))
     launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, key)
     data: list[Any] = [call.data.get(name) for name in call.specs]
-    if shortcut and all(type(data[slot]) is Tensor and data[slot]._form == form for slot, _, form in launch.inputs):
-        launch.direct = launch.as_direct()
+    if shortcut:
+        launch.places = shortcut.places
     storages = _input_storages(runtime, call.package, launch, data)
     if call.targets or call.in_place:
         _place_outputs(runtime, call, launch.plan, storages)
@@ -40,20 +40,21 @@ def run_call(
         if target._storage is not results[name]._storage:
             target.write(results[name])
         results[name] = target
+    if shortcut and all(type(data[slot]) is Tensor and data[slot]._form == form for slot, _, form in launch.inputs):
+        launch.direct = launch.as_direct(*map(find_layout, results.values())) if len(results) == 1 else None
     runtime.end_call()
     return results
 
 
-def run_again(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> Tensor | tuple[Tensor, ...]:
-    """Runs a launch that a shortcut led to."""
-    if launch.direct is not None:
-        program, nbytes, kind, spec, form = launch.direct
-        bound = [tensor._storage for tensor in data]
-        bound.append(result := runtime.allocate(nbytes, kind))
-        runtime.dispatch(program, bound)
+def run_again(runtime: Runtime, package: Package, launch: Launch, values: tuple[Any, ...]) -> Any:
+    """Runs a launch that a shortcut led to, on the call's arguments."""
+    if direct := launch.direct:
+        bound = [values[place]._storage for place in launch.places]
+        bound.append(result := runtime.allocate(direct.nbytes, direct.kind))
+        runtime.dispatch(direct.program, bound)
         runtime.end_call()
-        return Tensor(runtime, result, spec, form)
-    storages = _input_storages(runtime, package, launch, data)
+        return Tensor(runtime, result, direct.spec, direct.form, direct.layout)
+    storages = _input_storages(runtime, package, launch, [values[place] for place in launch.places])
     launch.run(storages)
     runtime.end_call()
     results = [Tensor(runtime, storages[slot], spec, form) for slot, _, spec, form in launch.outputs]

@@ -2,45 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgkernels.browser.runtime import Runtime
-from wgkernels.browser.tensor import Tensor
+from wgkernels.browser.tensor import Tensor, find_layout
 from wgkernels.kernel.call import SCALARS, Call
 from wgkernels.plan.settings import MAX_SETTING_ITEMS
 
 
-def recognize(
-    digest: str, runtime: Runtime, inputs: tuple[Any, ...], by_name: dict[str, Any]
-) -> tuple[Hashable, list[Any]]:
-    """Gives a key of the data's layouts and the other values, or None if the call needs a closer look; and the data."""
-    key: list[Any] = [digest]
-    tensors, arrays = [], []
-    if by_name:
-        key.append((dict, *by_name))
-        inputs = (*inputs, *by_name.values())
-    for value in inputs:
+class Shortcut(NamedTuple):
+    key: Hashable
+    """What to keep the launch under, in place of the call's own key."""
+    places: list[int]
+    """Where each input stands among the arguments."""
+
+
+def recognize(start: tuple[Hashable, ...], values: tuple[Any, ...]) -> Hashable:
+    """Extends a key by the data's layouts and the other values. Gives None if the call needs a closer look."""
+    key = start
+    for value in values:
         kind = type(value)
-        if kind is Tensor and value._storage is not None and value._runtime is runtime:
-            key += (value._spec, value._form, value._storage.constant is None)  # No other value can pass for a Spec.
-            tensors.append(value)
+        if kind is Tensor:
+            key += (value._layout or find_layout(value),)
         elif kind in SCALARS:
-            key.append(value)
+            key += (value,)
         elif kind is np.ndarray:
-            key.append((kind, value.shape, value.dtype))
-            arrays.append(value)
+            key += ((kind, value.shape, value.dtype),)
         elif kind in (list, tuple) and len(value) <= MAX_SETTING_ITEMS and SCALARS.issuperset(map(type, value)):
-            key.append(tuple(value))
+            key += (tuple(value),)
         else:
-            return None, []
-    return tuple(key), tensors + arrays if arrays else tensors
+            return None
+    return key
 
 
-def can_take_shortcut(call: Call, arguments: Iterable[tuple[str, Any]]) -> bool:
-    """Whether the data that `recognize` finds is the call's inputs, in their order, and is only read."""
-    kinds = [(name, type(value)) for name, value in arguments]
-    names = [name for wanted in (Tensor, np.ndarray) for name, kind in kinds if kind is wanted]
-    return not call.in_place and names == list(call.specs)
+def find_shortcut(key: Hashable, call: Call, names: Sequence[str], values: tuple[Any, ...]) -> Shortcut | None:
+    """There is one if the tensors and arrays among the arguments are just the call's inputs, and are only read."""
+    places = {names[place]: place for place, value in enumerate(values) if type(value) in (Tensor, np.ndarray)}
+    if key is None or call.in_place or places.keys() != call.specs.keys():
+        return None
+    return Shortcut(key, [places[name] for name in call.specs])
