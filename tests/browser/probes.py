@@ -8,13 +8,13 @@ import wgkernels as wk
 _WATCHED_DEVICE = """async () => {
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
   const device = await adapter.requestDevice();
-  const seen = { buffers: 0, destroyed: 0, pipelines: 0, dispatches: 0, submits: 0, largestSubmit: 0 };
+  const seen = { buffers: 0, destroyed: 0, pipelines: 0, dispatches: 0, submits: 0, prods: 0, largestSubmit: 0 };
   let submitted = 0;
   const after = (object, method, action) => {
     const original = object[method].bind(object);
     object[method] = (...args) => {
       const result = original(...args);
-      action(result);
+      action(result, ...args);
       return result;
     };
   };
@@ -26,8 +26,8 @@ _WATCHED_DEVICE = """async () => {
   after(device, "createCommandEncoder", (encoder) =>
     after(encoder, "beginComputePass", (pass) => after(pass, "dispatchWorkgroups", () => seen.dispatches++)),
   );
-  after(device.queue, "submit", () => {
-    seen.submits++;
+  after(device.queue, "submit", (_, commandBuffers) => {
+    seen[commandBuffers.length ? "submits" : "prods"]++;
     seen.largestSubmit = Math.max(seen.largestSubmit, seen.dispatches - submitted);
     submitted = seen.dispatches;
   });

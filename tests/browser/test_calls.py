@@ -275,3 +275,28 @@ async def test_check_catches_a_variant_that_takes_scratch_for_zeros(device):
     del document["variants"][0]["intermediates"][0]["zeroInit"]
     with pytest.raises(wk.KernelError, match="wrong in 3 of 3"):
         await (await toys.kernel(device, document)).check({"x": X}, want=X)
+
+
+async def test_a_repeated_call_finds_each_input_wherever_it_stands(device):
+    ports = {"x": {"dtype": "T"}, "z": {"dtype": "T"}}
+    manifest = toys.one_pass("y[i] = x[i] - z[i];", ("x", "z", "y"), inputs=ports)
+    subtract = await wk.make_kernel(manifest, toys.TEMPLATES, device=device)
+    for _ in range(3):
+        x, z = normal(5), normal(5)
+        for first in (x, device.tensor(x), device.tensor(x, constant=True)):
+            for second in (z, device.tensor(z)):
+                for result in (subtract(first, second), subtract(first, z=second), subtract(z=second, x=first)):
+                    assert_array_equal(await result.numpy(), x - z)
+
+
+async def test_a_repeated_call_refuses_a_tensor_that_was_closed_or_is_another_devices(device):
+    other = await wk.request_device()
+    here, there = await toys.kernel(device), await toys.kernel(other)
+    result, foreign = here(here(here(device.tensor(normal(5))))), there(there(other.tensor(normal(5))))
+    here(result)
+    result.close()
+    with pytest.raises(wk.CallError, match="it is closed"):
+        here(result)
+    with pytest.raises(wk.CallError, match="another device"):
+        here(foreign)
+    other.close()

@@ -90,3 +90,14 @@ async def test_a_dropped_tensors_buffer_is_used_again():
         for _ in range(10):
             await double(double(normal(1024))).numpy()
         assert seen.buffers == created
+
+
+async def test_the_browser_is_prodded_only_while_a_read_is_pending():
+    async with watched_device() as (device, seen):
+        result = (await toys.kernel(device))(normal(8))
+        await asyncio.sleep(0.05)
+        assert (seen.submits, seen.prods) == (1, 0)
+        await result.numpy()
+        prods = seen.prods
+        await asyncio.sleep(0.05)
+        assert seen.prods == prods > 0

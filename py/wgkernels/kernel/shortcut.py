@@ -19,9 +19,8 @@ class Shortcut(NamedTuple):
     """Where each input stands among the arguments."""
 
 
-def recognize(start: tuple[Hashable, ...], values: tuple[Any, ...]) -> Hashable:
+def recognize(key: tuple[Any, ...], values: tuple[Any, ...]) -> Hashable:
     """Extends a key by the data's layouts and the other values. Gives None if the call needs a closer look."""
-    key = start
     for value in values:
         kind = type(value)
         if kind is Tensor:
