@@ -6,6 +6,7 @@ import json
 from collections.abc import Collection
 from dataclasses import replace
 
+from wgkernels.browser import half_casts
 from wgkernels.browser.platform import JsObject, js_error, navigator_gpu, plain_object, script
 from wgkernels.errors import CallError, DeviceError
 from wgkernels.plan.device_info import DEFAULT_LIMITS, SUBGROUP_MATRIX, DeviceInfo
@@ -81,6 +82,14 @@ async def _matrices_compile(gpu_device: JsObject, info: DeviceInfo) -> bool:
     if not usable or info.subgroup_sizes is None:
         return False
     code = _MATRIX_PROBE.format(f16="enable f16;" if has_f16 else "", threads=info.subgroup_sizes[1], **usable[0])
+    return await _compiles(gpu_device, code)
+
+
+async def lacks_half_casts(gpu_device: JsObject) -> bool:
+    return gpu_device.features.has("shader-f16") and not await _compiles(gpu_device, half_casts.PROBE)
+
+
+async def _compiles(gpu_device: JsObject, code: str) -> bool:
     gpu_device.pushErrorScope("validation")
     descriptor = plain_object(layout="auto", compute={})
     descriptor.compute.module = gpu_device.createShaderModule(plain_object(code=code))

@@ -99,6 +99,13 @@
     }
   }
 
+  /** Firefox's error says only that a shader is invalid, and keeps the cause with the module. */
+  async function withCause(verdict, module) {
+    const info = await module?.getCompilationInfo().catch(() => null);
+    const cause = info?.messages.find(({ type }) => type === "error")?.message ?? "";
+    return verdict.includes(cause) ? verdict : cause;
+  }
+
   function writeEach(device, writes, bytes) {
     for (let at = 0, start = 0; at < writes.length; start += writes[at + 1], at += 2) {
       device.queue.writeBuffer(writes[at], 0, bytes, start, writes[at + 1]);
@@ -187,7 +194,8 @@
 
     /** `kinds` has a letter for each binding. The layout is explicit, since a shader may leave a binding unused. */
     pipeline(code, kinds) {
-      return this.#checked(() => {
+      let module;
+      const compiled = this.#checked(() => {
         const device = this.#device;
         const visibility = GPUShaderStage.COMPUTE;
         const entries = [...kinds].map((kind, binding) => ({
@@ -196,12 +204,15 @@
           buffer: { type: BINDING_TYPES[kind] },
         }));
         const layout = device.createBindGroupLayout({ entries });
+        module = device.createShaderModule({ code });
         const pipeline = device.createComputePipeline({
           layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-          compute: { module: device.createShaderModule({ code }), entryPoint: "main" },
+          compute: { module, entryPoint: "main" },
         });
         return { pipeline, layout };
       });
+      this.#verdicts.push(this.#verdicts.pop().then((verdict) => verdict && withCause(verdict, module)));
+      return compiled;
     }
 
     /** A binding names one of the `arity` buffers that each run is given or, past those, one of its `own`. */

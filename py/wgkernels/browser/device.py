@@ -38,10 +38,12 @@ class Memory(NamedTuple):
 class Device:
     """Made by `get_device`, `request_device` or `adopt_device`."""
 
-    def __init__(self, gpu_device: JsObject, info: DeviceInfo, winners: Winners, *, adopted: bool) -> None:
+    def __init__(
+        self, gpu_device: JsObject, info: DeviceInfo, winners: Winners, lacks_half_casts: bool, *, adopted: bool
+    ) -> None:
         self._gpu_device = gpu_device
         self._adopted = adopted
-        self._runtime = Runtime(self, gpu_device, info, winners)
+        self._runtime = Runtime(self, gpu_device, info, winners, lacks_half_casts)
         if not adopted:
             self._runtime.queue.bridge.watchForDestroy()
         # Weakly, or the promise would keep a dropped device alive for ever.

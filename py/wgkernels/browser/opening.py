@@ -7,11 +7,12 @@ import importlib
 from collections.abc import Iterable
 from contextlib import suppress
 
-from wgkernels.browser.adapter import describe_device, find_adapter, open_gpu_device
+from wgkernels.browser.adapter import describe_device, find_adapter, lacks_half_casts, open_gpu_device
 from wgkernels.browser.device import Device
 from wgkernels.browser.platform import JsObject, global_scope
 from wgkernels.browser.winners import Winners
 from wgkernels.errors import CallError
+from wgkernels.plan import DeviceInfo
 
 _default: asyncio.Task[Device] | None = None
 _adopted: list[Device] = []
@@ -33,8 +34,7 @@ async def request_device(*, without: Iterable[str] = (), default_limits: bool = 
     _import_during_next_wait("wgkernels.jinja.parser")
     gpu_device = await open_gpu_device(adapter, left_out, default_limits)
     _import_during_next_wait("wgkernels.jinja.block")
-    info = await describe_device(gpu_device)
-    return Device(gpu_device, info, await Winners.load(info), adopted=False)
+    return Device(gpu_device, *await _examine(gpu_device), adopted=False)
 
 
 async def adopt_device(gpu_device: JsObject) -> Device:
@@ -42,14 +42,18 @@ async def adopt_device(gpu_device: JsObject) -> Device:
     global_scope()
     if not hasattr(gpu_device, "createComputePipeline"):
         raise CallError(f"adopt_device takes a GPUDevice, not {gpu_device!r:.80}.")
-    info = await describe_device(gpu_device)
-    winners = await Winners.load(info)
+    findings = await _examine(gpu_device)
     _adopted[:] = [device for device in _adopted if _is_alive(device)]
     for device in _adopted:
         if device.gpu_device == gpu_device:
             return device
-    _adopted.append(Device(gpu_device, info, winners, adopted=True))
+    _adopted.append(Device(gpu_device, *findings, adopted=True))
     return _adopted[-1]
+
+
+async def _examine(gpu_device: JsObject) -> tuple[DeviceInfo, Winners, bool]:
+    info, lacks_casts = await asyncio.gather(describe_device(gpu_device), lacks_half_casts(gpu_device))
+    return info, await Winners.load(info), lacks_casts
 
 
 def _import_during_next_wait(module: str) -> None:

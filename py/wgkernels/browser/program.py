@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from wgkernels.browser.batch import MAX_BATCH_LOAD
+from wgkernels.browser.half_casts import replace_half_casts
 from wgkernels.browser.origin import Origin
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import FOR_UNIFORMS
@@ -42,8 +43,9 @@ class Program(NamedTuple):
 class Compiler:
     """Pipelines are known by their text, so shapes that differ only in uniforms share one."""
 
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: Queue, lacks_half_casts: bool) -> None:
         self._queue = queue
+        self._lacks_half_casts = lacks_half_casts
         self._pipelines: LruCache[Pipeline] = LruCache(MAX_PIPELINES)
 
     def program(self, passes: Sequence[PlannedPass], label: str, empty: Collection[int] = ()) -> Program:
@@ -110,7 +112,8 @@ class Compiler:
         pipeline = self._pipelines.get((step.wgsl, kinds))
         if pipeline is None or pipeline.origin.error:
             subject = f"The pass {step.name} of {label} did not compile"
-            compiled = self._queue.checked(subject, lambda: self._queue.bridge.pipeline(step.wgsl, kinds))
+            code = replace_half_casts(step.wgsl) if self._lacks_half_casts else step.wgsl
+            compiled = self._queue.checked(subject, lambda: self._queue.bridge.pipeline(code, kinds))
             pipeline = self._pipelines.put((step.wgsl, kinds), Pipeline(*compiled))
         return pipeline
 

@@ -39,13 +39,15 @@ POISON = 0x7FC17FC1
 
 
 class Runtime:
-    def __init__(self, device: Device, gpu_device: JsObject, info: DeviceInfo, winners: Winners) -> None:
+    def __init__(
+        self, device: Device, gpu_device: JsObject, info: DeviceInfo, winners: Winners, lacks_half_casts: bool
+    ) -> None:
         self.device = device
         self.info = info
         largest = info.limits["maxBufferSize"]
         self.queue = Queue(gpu_device, largest, self._forget_what_may_be_bad)
         self.pool = self.queue.pool
-        self.compiler = Compiler(self.queue)
+        self.compiler = Compiler(self.queue, lacks_half_casts)
         self.launches: LruCache[Launch] = LruCache(MAX_LAUNCHES)
         self.kept: LruCache[list[Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
         """The results of `done_once`."""
