@@ -251,3 +251,12 @@ def test_a_pass_runs_once_if_it_alone_writes_scratch_from_what_never_changes(bin
     scratch = [{"id": name, "dtype": "float32", "shape": 6} for name in "ab"]
     document = manifest(variant("only", *(each("", names) for names in bindings), intermediates=scratch))
     assert [step.once for step in plan(document, constants=constants).passes] == once
+
+
+def test_an_empty_intermediate_never_changes():
+    scratch = [{"id": "a", "dtype": "float32", "shape": 0}, {"id": "b", "dtype": "float32", "shape": 6}]
+    passes = each("", [reading("a"), "b"]), each("", [reading("b"), "y"])
+    assert [step.once for step in plan(manifest(variant("only", *passes, intermediates=scratch))).passes] == [
+        True,
+        False,
+    ]
