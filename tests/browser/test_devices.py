@@ -12,6 +12,16 @@ from tests.arrays import normal
 from tests.browser.probes import js, watched_device
 from wgkernels.plan.device_info import DEFAULT_LIMITS
 
+MAP_LATE = """(device) => {
+  const create = device.createBuffer;
+  const later = () => new Promise((resolve) => setTimeout(resolve, 200));
+  device.createBuffer = (descriptor) => {
+    const buffer = create(descriptor);
+    const map = buffer.mapAsync.bind(buffer);
+    return Object.assign(buffer, { mapAsync: (...range) => map(...range).then(later) });
+  };
+}"""
+
 
 async def test_the_default_device_is_opened_once_with_all_that_the_adapter_has():
     (await wk.get_device()).close()
@@ -94,6 +104,7 @@ async def test_a_dropped_tensors_buffer_is_used_again():
 
 async def test_the_browser_is_prodded_only_while_a_read_is_pending():
     async with watched_device() as (device, seen):
+        js(MAP_LATE)(device.gpu_device)
         result = (await toys.kernel(device))(normal(8))
         await asyncio.sleep(0.05)
         assert (seen.submits, seen.prods) == (1, 0)

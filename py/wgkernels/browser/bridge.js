@@ -15,9 +15,11 @@
    * submit, so this sends empty ones until `arrival` settles. Each waits for an answer, and pauses grow with the wait.
    */
   async function prodUntil(device, arrival) {
+    const start = performance.now();
+    const pause = () => sleep((performance.now() - start) * PAUSE_PER_WAIT);
     let arrived = false;
     arrival.then(() => (arrived = true));
-    for (const start = performance.now(); !arrived; await sleep((performance.now() - start) * PAUSE_PER_WAIT)) {
+    for (await pause(); !arrived; await pause()) {
       device.pushErrorScope("validation");
       device.queue.submit([]);
       await device.popErrorScope().catch(() => arrival);
@@ -246,24 +248,28 @@
       if (writes.length) this.#checked(() => withBytes(written, (bytes) => writeEach(this.#device, writes, bytes)));
       else this.#verdicts.push(null);
       const stopwatch = timed ? new Stopwatch(this.#device) : undefined;
-      const mapped = [];
       this.#checked(() => {
         encodeAndSubmit(this.#device, commands, stopwatch);
       });
+      const verdicts = Promise.all(this.#verdicts.splice(0));
+      const mapped = maps.length ? this.#map(maps) : [];
+      if (maps.length) verdicts.then(() => prodUntil(this.#device, mapped));
+      return this.#report(verdicts, mapped, stopwatch?.nanoseconds() ?? []);
+    }
+
+    #map(maps) {
+      const mapped = [];
       this.#checked(() => {
         for (let at = 0; at < maps.length; at += 2) {
           mapped.push(maps[at].mapAsync(GPUMapMode.READ, 0, maps[at + 1]).then(() => null, String));
         }
       });
       this.#verdicts.pop(); // Each map has its own, and the scope only keeps it off the console.
-      if (mapped.length) prodUntil(this.#device, Promise.all(mapped));
-      return this.#report(this.#verdicts.splice(0), mapped, stopwatch?.nanoseconds());
+      return Promise.all(mapped);
     }
 
     async #report(...pending) {
-      const [verdicts, maps, nanoseconds] = await Promise.all(
-        pending.map(async (all) => Promise.all((await all) ?? [])),
-      );
+      const [verdicts, maps, nanoseconds] = await Promise.all(pending);
       if (maps.some(Boolean) && !verdicts.some(Boolean)) {
         // A map fails before `lost` says why.
         await Promise.race([this.#device.lost, sleep(WAIT_FOR_LOSS_MS)]);
