@@ -59,8 +59,6 @@ class Readback(NotOnHost, Coroutine[Any, Any, Array]):
 
 
 def _outcome(future: asyncio.Future[Array | Exception], queue: Queue) -> Generator[Any, None, Array]:
-    if not future.done():
-        queue.flush()  # Now, and not a turn of the event loop later.
     result = yield from future.__await__()
     if isinstance(result, Exception):
         if str(result) == queue.unreported:
