@@ -22,6 +22,17 @@ def number(value):
     return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
+def number_beside(value, goal):
+    """With more digits where it would otherwise read like a goal that it is not equal to."""
+    return f"{value:.6g}" if number(value) == number(goal) else number(value)
+
+
+def overhead_value(overhead):
+    value, is_missed = overhead["value"], overhead.get("met") is False
+    text = number_beside(value, float(overhead["goal"].split()[2])) if is_missed else number(value)
+    return f"{text} {overhead['unit']}"
+
+
 def cut_short(text):
     return " ".join(text.split())[:FAILURE_LENGTH]
 
@@ -95,7 +106,7 @@ def table(rows):
 
 def describe_standing(side, standing):
     if standing["compared"]:
-        mean, count = number(standing["geometric_mean"]), standing["compared"]
+        mean, count = number_beside(standing["geometric_mean"], LEAST_MEAN_LEAD), standing["compared"]
         yield f"wide, {OUR_SIDES[side]}: mean {mean}x the faster peer over {count} cases (must: {LEAST_MEAN_LEAD}x)"
         losses = [f"{loss['name']} ({number(loss['ratio'])}x)" for loss in standing["losses"]]
         yield f"  losses (must: none): {'; '.join(losses) or 'none'}"
@@ -106,7 +117,7 @@ def describe_standing(side, standing):
 def describe_overhead(overhead):
     verdict = f", for {overhead['goal']}: {VERDICT_WORDS[overhead['met']]}" if "goal" in overhead else ""
     note = f"  ({overhead['note']})" if overhead["note"] else ""
-    return f"{overhead['name']:48}{number(overhead['value'])} {overhead['unit']}{verdict}{note}"
+    return f"{overhead['name']:48}{overhead_value(overhead)}{verdict}{note}"
 
 
 def summary(figures):

@@ -3,6 +3,8 @@ import math
 import pytest
 
 from tests.bench.goals import Goal
+from tests.bench.overheads import figure
+from tests.bench.report import overhead_value
 
 
 @pytest.mark.parametrize(
@@ -23,3 +25,8 @@ def test_a_miss_never_reads_like_its_goal(goal, value, reached, met):
 
 def test_the_narrowest_miss_is_judged():
     assert Goal("copy", 0.8).judge({"copy": math.nextafter(0.8, 0)})["met"] is False
+
+
+@pytest.mark.parametrize(("value", "shown"), [(1000.4, "1000.4 ms"), (999.7, "1000 ms"), (1058.2, "1058 ms")])
+def test_a_missed_overhead_never_reads_like_its_goal(value, shown):
+    assert overhead_value(figure("First result", value, "ms", most=1000)) == shown

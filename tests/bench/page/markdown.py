@@ -3,7 +3,7 @@
 import textwrap
 
 from ..goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, against_peers, gpu_ms, lead
-from ..report import CEILING_UNITS, OUR_SIDES, number, time_cell
+from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, overhead_value, time_cell
 from .runs import ceiling_ms, entries_of, rows_of
 
 CEILING_CHART = "performance-ceiling.svg"
@@ -124,7 +124,8 @@ def row_lines(row, names_card):
 def wide_goals(rows):
     def verdicts(standing):
         mean, losses = standing["geometric_mean"], ", ".join(loss["name"] for loss in standing["losses"])
-        mean_cell = f"met, {number(mean)}×" if mean >= LEAST_MEAN_LEAD else f"**missed, {number(mean)}×**"
+        reached = number_beside(mean, LEAST_MEAN_LEAD)
+        mean_cell = f"met, {reached}×" if mean >= LEAST_MEAN_LEAD else f"**missed, {reached}×**"
         return mean_cell, f"**missed: {losses}**" if losses else "met"
 
     musts = [f"a mean lead of {LEAST_MEAN_LEAD}×", f"no loss where a peer takes over {LOSS_FLOOR_MS * 1000:.0f} µs"]
@@ -149,7 +150,7 @@ def runtime_section(overheads):
 
     yield "## Runtime"
     yield f"What wgkernels costs besides its kernels' time. On {cards(overhead['run'] for overhead in overheads)}."
-    lines = [[each["name"], f"{number(each['value'])} {each['unit']}", goal(each), each["note"]] for each in overheads]
+    lines = [[each["name"], overhead_value(each), goal(each), each["note"]] for each in overheads]
     yield table(["what", "measured", "must", "detail"], lines)
 
 
