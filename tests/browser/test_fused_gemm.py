@@ -53,6 +53,7 @@ def test_every_transposition(gpu, m, k, n, bias_shape, trans, dtype):
         (2, 1032, 4104, ""),
         (3, 24, 41700, "B"),
         (5, 520, 1930, "B"),
+        (3, 60, 16800, ""),
         (300, 3, 3, ""),
         (37, 2056, 1, ""),
     ],
@@ -135,8 +136,12 @@ def check_blocks(gpu, variant, dtype, m, k, n, cores, **tunables):
         (30, 72, 36, 1),
         (7, 136, 136, 8),
         (7, 136, 8, 4),
+        (7, 1300, 136, 1),
+        (130, 40, 24, 1),
+        (70, 3, 136, 1),
+        (30, 5, 136, 1),
     ],
-    ids=["flat", "slim", "large", "medium", "half", "small", "deep", "deepest"],
+    ids=["flat", "slim", "large", "medium", "half", "small", "deep", "deepest", "streamed", "narrow", "k3", "k5"],
 )
 def test_every_size_of_block(gpu, m, k, n, cores):
     check_blocks(gpu, "notrans", np.float32, m, k, n, cores)
@@ -154,6 +159,7 @@ def test_every_size_of_block(gpu, m, k, n, cores):
         (70, 2056, 136, 8),
         (30, 104, 36, 2),
         (30, 104, 36, 8),
+        (14, 2056, 56, 1),
     ],
 )
 def test_every_size_of_block_on_matrices(gpu, m, k, n, cores):
