@@ -94,6 +94,7 @@ def test_large_prime_factors(gpu, kind, dims, axis, length):
         ("rfft", (2, 17000), 1, 18000, "batch_axis1_fft_storage_onesided"),
         ("irfft", (8193, 3), 0, None, "general_attr"),
         ("fft", (2, 1531), 1, None, "general_attr"),
+        ("fft", (713, 3), 0, None, "general_attr"),
     ],
 )
 @on_baseline
