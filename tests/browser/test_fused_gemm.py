@@ -167,6 +167,10 @@ def test_every_size_of_block_on_matrices(gpu, m, k, n, cores):
     check_blocks(gpu, "notrans_sgmat", np.float16, m, k, n, cores)
 
 
+def test_a_deep_and_wide_b_is_cut_into_slices_of_wide_blocks(gpu):
+    check_blocks(gpu, "gemv_plain", gpu.narrowest_float, 3, 3080, 136, 2)
+
+
 @pytest.mark.parametrize("rows_past, columns_past", [(1, 1), (16, -5), (0, 9)])
 def test_a_rim_past_whole_blocks(gpu, rows_past, columns_past):
     gpu.require("chromium-experimental-subgroup-matrix")
