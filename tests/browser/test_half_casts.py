@@ -32,6 +32,7 @@ async def device_without_casts(monkeypatch, device):
     [
         "y[i] = bitcast<u32>(vec2<f16>(bitcast<vec2<f16>>(x[(i)] /* :) */).yx)); // bitcast<vec2h>(",
         "y[i] = u32(bitcast<vec2<i32>>(vec4h(bitcast<vec4h>(vec2(0, i32(x[i]))).wzyx)).x);",
+        "y[i] = bitcast<u32>(\n vec4h(bitcast<vec2h>(x[i]), 0, 0).yx);",
     ],
 )
 async def test_every_half_keeps_its_value(device, monkeypatch, body):
@@ -40,7 +41,7 @@ async def test_every_half_keeps_its_value(device, monkeypatch, body):
     swapped = await swap(EVERY_HALF.view(np.uint32)).numpy()
     device.close()
     assert_array_equal(swapped.view(np.float16).reshape(-1, 2), EVERY_HALF.reshape(-1, 2)[:, ::-1])
-    assert "(wgkernels_words" in shaders[0]
+    assert ">(wgkernels_words" in shaders[0]
     assert "(wgkernels_halves" in shaders[0]
 
 

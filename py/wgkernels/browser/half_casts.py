@@ -1,7 +1,7 @@
 """Stands in for `bitcast` between float16 vectors and 32-bit words, which Firefox's compiler refuses.
 
-The values pass through float32, which holds each exactly, though a NaN may lose its payload. Only the text is read, so
-a cast from halves is known by the constructor that it starts with: `bitcast<u32>(vec2<f16>(pair))`.
+The values pass through float32, where WGSL lets a GPU flush subnormals and promises nothing of infinities and NaN. Only
+the text is read, so a cast from halves is known by the constructor that it starts with: `bitcast<u32>(vec2h(pair))`.
 """
 
 import re
@@ -22,7 +22,7 @@ _WORDS = {"2": "u32", "4": "vec2u"}
 _PARTS = r"""
     (?P<comment> //[^\n]* | /\*.*?(?:\*/|\Z) )
   | \bbitcast<vec(?P<to>[24])(?:h|<f16>)>\(
-  | \bbitcast<\w+(?:<\w+>)?>\( (?=vec(?P<source>[24])(?:h|<f16>)\()
+  | \bbitcast<(?P<words>[uif]32|vec2[uif]|vec2<[uif]32>)>\( (?=\s*vec[234](?:h|<f16>)\()
   | [()]
 """
 
@@ -38,7 +38,9 @@ def replace_half_casts(wgsl: str) -> str:
         closers.append(")" if part[0] == "(" else "))")
         if count := part["to"]:
             return f"wgkernels_halves{count}(bitcast<{_WORDS[count]}>("
-        return f"{part[0]}wgkernels_words{part['source']}(" if part["source"] else "("
+        if words := part["words"]:
+            return f"{part[0]}wgkernels_words{4 if words.startswith('vec2') else 2}("
+        return "("
 
     replaced = re.sub(_PARTS, replace, wgsl, flags=re.VERBOSE | re.DOTALL)
     return wgsl if replaced == wgsl else replaced + _STAND_INS

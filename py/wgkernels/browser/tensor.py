@@ -150,7 +150,10 @@ class Tensor(NotOnHost):
 
 
 def find_layout(tensor: Tensor) -> Hashable:
-    """All that a launch depends on of a tensor. It keeps this, since a key of the same objects is quicker to match."""
+    """All that a launch depends on of a tensor. It keeps this, since a key of the same objects is quicker to match.
+
+    So a storage must be made constant, if ever, before `kernel(...)` sees a tensor of it.
+    """
     storage = tensor._storage
     tensor._layout = (tensor._runtime, tensor._spec, tensor._form, storage and storage.constant is None)
     return tensor._layout
