@@ -31,7 +31,6 @@ class Kernel:
 
     def __init__(self, package: Package, device: Device, benchmarks: Benchmarks | None = None) -> None:
         self._package = package
-        self._digest = package.digest
         self._benchmarks = benchmarks
         self._runtime = device._runtime
         self._input_names = tuple(package.inputs)
@@ -52,7 +51,7 @@ class Kernel:
         """
         package, runtime = self._package, self._runtime
         values = (*inputs, *by_name.values()) if by_name else inputs
-        key = recognize((self._digest, tuple(by_name) if by_name else ()), values)
+        key = recognize(package.digest, tuple(by_name) if by_name else (), values)
         if launch := runtime.launches.get(key):
             return run_again(runtime, package, launch, values)
         call = self._sort_out(inputs, by_name)

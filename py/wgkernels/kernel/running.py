@@ -46,7 +46,9 @@ def run_call(
     return results
 
 
-def run_again(runtime: Runtime, package: Package, launch: Launch, values: tuple[Any, ...]) -> Any:
+def run_again(
+    runtime: Runtime, package: Package, launch: Launch, values: tuple[Any, ...]
+) -> Tensor | tuple[Tensor, ...]:
     """Runs a launch that a shortcut led to, on the call's arguments."""
     if direct := launch.direct:
         bound = [values[place]._storage for place in launch.places]

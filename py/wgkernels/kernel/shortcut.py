@@ -19,21 +19,22 @@ class Shortcut(NamedTuple):
     """Where each input stands among the arguments."""
 
 
-def recognize(key: tuple[Any, ...], values: tuple[Any, ...]) -> Hashable:
-    """Extends a key by the data's layouts and the other values. Gives None if the call needs a closer look."""
+def recognize(digest: str, keywords: tuple[str, ...], values: tuple[Any, ...]) -> Hashable:
+    """A key of the data's layouts and the other values, or None if the call needs a closer look."""
+    key: list[Any] = [digest, keywords]
     for value in values:
         kind = type(value)
         if kind is Tensor:
-            key += (value._layout or find_layout(value),)
+            key.append(value._layout or find_layout(value))
         elif kind in SCALARS:
-            key += (value,)
+            key.append(value)
         elif kind is np.ndarray:
-            key += ((kind, value.shape, value.dtype),)
+            key.append((kind, value.shape, value.dtype))
         elif kind in (list, tuple) and len(value) <= MAX_SETTING_ITEMS and SCALARS.issuperset(map(type, value)):
-            key += (tuple(value),)
+            key.append(tuple(value))
         else:
             return None
-    return key
+    return tuple(key)
 
 
 def find_shortcut(key: Hashable, call: Call, names: Sequence[str], values: tuple[Any, ...]) -> Shortcut | None:
