@@ -6,6 +6,8 @@ the text is read, so a cast from halves is known by the constructor that it star
 
 import re
 
+from wgkernels.plan.shader import COMMENT
+
 PROBE = """enable f16;
 @group(0) @binding(0) var<storage, read_write> words: vec2u;
 @compute @workgroup_size(1)
@@ -19,8 +21,8 @@ fn wgkernels_words2(halves: vec2h) -> u32 { return pack2x16float(vec2f(halves));
 fn wgkernels_words4(halves: vec4h) -> vec2u { return vec2u(wgkernels_words2(halves.xy), wgkernels_words2(halves.zw)); }
 """
 _WORDS = {"2": "u32", "4": "vec2u"}
-_PARTS = r"""
-    (?P<comment> //[^\n]* | /\*.*?(?:\*/|\Z) )
+_PARTS = rf"""
+    (?P<comment> {COMMENT.pattern} )
   | \bbitcast<vec(?P<to>[24])(?:h|<f16>)>\(
   | \bbitcast<(?P<words>[uif]32|vec2[uif]|vec2<[uif]32>)>\( (?=\s*vec[234](?:h|<f16>)\()
   | [()]

@@ -48,8 +48,7 @@ class Launch:
         self._operands = plan.operands
         self.inputs = [(slot, operand.name, operand.form) for slot, operand in enumerate(plan.inputs)]
         self.outputs = [(slot, o.name, o.spec, o.form) for slot, o in enumerate(plan.outputs, len(plan.inputs))]
-        first_scratch = len(plan.inputs) + len(plan.outputs)
-        self._empty = {slot for slot, operand in enumerate(plan.scratch, first_scratch) if not operand.nbytes}
+        self._empty = plan.empty_scratch
         self._program = runtime.compiler.program([step for step in plan.passes if not step.once], label, self._empty)
         self._preparations = [self._preparation(step, label) for step in plan.passes if step.once]
         settled = self._empty.union(*(preparation.writes for preparation in self._preparations))

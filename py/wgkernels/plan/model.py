@@ -72,3 +72,9 @@ class Plan(NamedTuple):
     @property
     def operands(self) -> tuple[Operand, ...]:
         return self.inputs + self.outputs + self.scratch
+
+    @property
+    def empty_scratch(self) -> set[int]:
+        """The slots of the intermediates that hold nothing."""
+        first = len(self.inputs) + len(self.outputs)
+        return {slot for slot, operand in enumerate(self.scratch, first) if not operand.nbytes}

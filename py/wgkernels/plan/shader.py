@@ -19,7 +19,7 @@ from wgkernels.plan.uniforms import struct_declaration
 
 MAX_CACHED_CHARACTERS = 8 << 20
 
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _USES_F16 = re.compile(r"\bf16\b|(?<![\w.])(?:0[xX][\da-fA-F.]++[pP][+-]?\d++|\.?\d[\d.]*+(?:[eE][+-]?\d++)?)h\b")
 _ENDS_A_HALF = re.compile(r"h(?<=[\d.]h)")  # Far quicker to look for.
 _ENABLES_F16 = re.compile(r"^[ \t]*+enable\b[^;\n]*\bf16\b", re.MULTILINE)
@@ -61,7 +61,7 @@ def _enable_f16(wgsl: str) -> str:
     if _ENABLES_F16.match(wgsl) or ("f16" not in wgsl and not _ENDS_A_HALF.search(wgsl)):
         return wgsl
     spend(len(wgsl))  # These searches are slow.
-    code = _COMMENT.sub(" ", wgsl)
+    code = COMMENT.sub(" ", wgsl)
     return f"enable f16;\n{wgsl}" if _USES_F16.search(code) and not _ENABLES_F16.search(code) else wgsl
 
 
