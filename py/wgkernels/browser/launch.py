@@ -10,7 +10,7 @@ from typing import NamedTuple
 from wgkernels.browser.origin import INTERRUPTED
 from wgkernels.browser.pool import Kind
 from wgkernels.browser.program import Program
-from wgkernels.browser.runtime import Runtime
+from wgkernels.browser.runtime import POISON, Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.plan import Plan
 from wgkernels.plan.model import Operand, PlannedPass
@@ -48,10 +48,11 @@ class Launch:
         self._operands = plan.operands
         self.inputs = [(slot, operand.name, operand.form) for slot, operand in enumerate(plan.inputs)]
         self.outputs = [(slot, o.name, o.spec, o.form) for slot, o in enumerate(plan.outputs, len(plan.inputs))]
-        self._empty = plan.empty_scratch
+        self._empty = plan.empty_slots
         self._program = runtime.compiler.program([step for step in plan.passes if not step.once], label, self._empty)
         self._preparations = [self._preparation(step, label) for step in plan.passes if step.once]
-        settled = self._empty.union(*(preparation.writes for preparation in self._preparations))
+        settled = {slot for preparation in self._preparations for slot in preparation.writes}
+        settled |= self._empty.difference(slot for slot, *_ in self.outputs)
         self._needs = self._needs_of(sorted(set(range(len(plan.inputs), len(self._operands))) - settled))
         self.places: Sequence[int] = ()
         """If a shortcut leads here, where each input stands among the call's arguments."""
@@ -89,8 +90,13 @@ class Launch:
                 storages[slot] = runtime.allocate(nbytes, kind)
             if zeroed:
                 runtime.fill(storages[slot], 0)
+        poisoned = program.stand_ins if runtime.poison else ()
+        for stand_in in poisoned:
+            runtime.fill(stand_in, POISON)
         if program.passes:
             runtime.dispatch(program, [storages[slot] for slot in program.slots])
+        for stand_in in poisoned:
+            runtime.fill(stand_in, 0)
 
     def _prepare(self, preparation: _Preparation, storages: dict[int, Storage]) -> list[Storage]:
         self._dispatch(preparation.program, self._needs_of(preparation.writes), storages)

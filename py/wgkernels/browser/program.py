@@ -10,11 +10,11 @@ from wgkernels.browser.batch import MAX_BATCH_LOAD
 from wgkernels.browser.half_casts import replace_half_casts
 from wgkernels.browser.origin import Origin
 from wgkernels.browser.platform import JsObject
-from wgkernels.browser.pool import FOR_UNIFORMS
+from wgkernels.browser.pool import FOR_TENSORS, FOR_UNIFORMS
 from wgkernels.browser.queue import Queue
 from wgkernels.browser.storage import Storage
 from wgkernels.lru import LruCache
-from wgkernels.plan.model import PlannedPass
+from wgkernels.plan.model import EMPTY_BINDING_BYTES, PlannedPass
 
 MAX_PIPELINES = 512
 
@@ -38,6 +38,8 @@ class Program(NamedTuple):
     pipelines: tuple[Pipeline, ...]
     keeps: object
     """The storage that it binds besides its slots, such as its uniforms, which must live as long as it does."""
+    stand_ins: Sequence[Storage] = ()
+    """The zeros that it binds in place of empty operands, since WebGPU binds nothing empty."""
 
 
 class Compiler:
@@ -52,12 +54,12 @@ class Compiler:
         """The slots that are `empty` hold nothing, so the program binds stand-ins of its own, and no run has to."""
         from pyodide.ffi import to_js
 
-        pool = self._queue.pool
         buffers = [buffer for step in passes for buffer in step.buffers]
         used = sorted({buffer.slot for buffer in buffers})
         slots, stand_ins = [slot for slot in used if slot not in empty], [slot for slot in used if slot in empty]
         uniforms, offsets = self._upload_uniforms(passes)
-        own = [*(Storage(pool.take(pool.kind_for(0)), 0, pool) for _ in stand_ins), *filter(None, [uniforms])]
+        zeros = [self._upload(bytes(EMPTY_BINDING_BYTES), FOR_TENSORS) for _ in stand_ins]
+        own = [*zeros, *filter(None, [uniforms])]
         positions = {slot: index for index, slot in enumerate([*slots, *stand_ins])}
         loads = [1 + sum(buffer.nbytes for buffer in step.buffers) / 2**20 for step in passes]
         steps = [
@@ -85,6 +87,7 @@ class Compiler:
             load=int(sum(loads)),
             pipelines=pipelines,
             keeps=own,
+            stand_ins=zeros,
         )
 
     def join(
@@ -125,14 +128,15 @@ class Compiler:
             if isinstance(bound, bytes) and bound not in offsets:
                 offsets[bound] = len(content)
                 content += bound + bytes(-len(bound) % _UNIFORM_ALIGNMENT)
-        if not content:
-            return None, offsets
+        return self._upload(content, FOR_UNIFORMS) if content else None, offsets
+
+    def _upload(self, content: bytes | bytearray, usage: int) -> Storage:
         pool = self._queue.pool
-        uniforms = Storage(pool.take(pool.kind_for(len(content), FOR_UNIFORMS), idle=True), len(content), pool)
+        storage = Storage(pool.take(pool.kind_for(len(content), usage), idle=True), len(content), pool)
         self._queue.checked(
-            "Uniforms could not be uploaded", lambda: self._queue.bridge.write(uniforms.gpu, 0, content)
+            "Constants could not be uploaded", lambda: self._queue.bridge.write(storage.gpu, 0, content)
         )
-        return uniforms, offsets
+        return storage
 
 
 def _ends_of_submits(loads: list[float]) -> Iterator[bool]:

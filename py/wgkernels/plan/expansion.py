@@ -12,16 +12,13 @@ from wgkernels.package.model import Pass, Repeat, StorageBinding, Variant
 from wgkernels.plan.budget import STEPS_PER_BINDING, STEPS_PER_PASS, allow_for, spend_on_copy
 from wgkernels.plan.device_info import DeviceInfo, checked_bytes, dispatch_limit
 from wgkernels.plan.dispatch import count_workgroups, whole_number
-from wgkernels.plan.model import BoundBuffer, Operand, Plan, PlannedPass
+from wgkernels.plan.model import EMPTY_BINDING_BYTES, BoundBuffer, Operand, Plan, PlannedPass
 from wgkernels.plan.scope import Scope, with_derives
 from wgkernels.plan.shader import render, template_scope
 from wgkernels.plan.spec import Spec, as_shape
 from wgkernels.plan.uniforms import uniform_bytes
 
 MAX_REPEATS = 65535
-
-# An empty tensor's binding must still hold one element of whatever type the shader declares.
-_EMPTY_BINDING_BYTES = 64
 
 
 class Expansion:
@@ -97,7 +94,7 @@ class Expansion:
         slots = {binding.name: self._slot(binding) for binding in storage}
         operands = {name: self._operands[slot] for name, slot in slots.items()}
         bindings = tuple(
-            BoundBuffer(slots[binding.name], operands[binding.name].nbytes or _EMPTY_BINDING_BYTES, binding.writable)
+            BoundBuffer(slots[binding.name], operands[binding.name].nbytes or EMPTY_BINDING_BYTES, binding.writable)
             if isinstance(binding, StorageBinding)
             else uniform_bytes(binding, scope, self._package.op_id)
             for binding in step.bindings

@@ -10,6 +10,9 @@ from wgkernels.plan.spec import Shape, Spec
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
+# An empty tensor's binding must still hold one element of whatever type the shader declares.
+EMPTY_BINDING_BYTES = 64
+
 
 class Request(NamedTuple):
     """A call, less its data."""
@@ -74,7 +77,6 @@ class Plan(NamedTuple):
         return self.inputs + self.outputs + self.scratch
 
     @property
-    def empty_scratch(self) -> set[int]:
-        """The slots of the intermediates that hold nothing."""
-        first = len(self.inputs) + len(self.outputs)
-        return {slot for slot, operand in enumerate(self.scratch, first) if not operand.nbytes}
+    def empty_slots(self) -> set[int]:
+        """Of the operands that hold nothing."""
+        return {slot for slot, operand in enumerate(self.operands) if not operand.nbytes}

@@ -12,7 +12,7 @@ def mark_work_done_once(plan: Plan, constants: tuple[str, ...]) -> Plan:
     first_scratch = len(plan.inputs) + len(plan.outputs)
     writers = Counter(buffer.slot for step in plan.passes for buffer in step.buffers if buffer.writable)
     unchanging = {slot for slot, operand in enumerate(plan.inputs) if operand.name in constants}
-    unchanging |= plan.empty_scratch
+    unchanging |= plan.empty_slots
     read_so_far: set[int] = set()
     passes: list[PlannedPass] = []
     for step in plan.passes:
