@@ -210,12 +210,12 @@ def test_tensor_scatter(gpu, mode, starts):
 @pytest.mark.parametrize(
     "op, inputs, attrs, cause",
     [
-        ("Transpose", {"data": (2, 3)}, {"perm": [0, 0]}, "isUniqueIntList"),
-        ("Slice", {"data": (4,)}, {"starts": [0], "ends": [2], "steps": [0]}, "0 not in givenSteps"),
-        ("Split", {"input": (5,)}, {"split": [2, 2]}, "listedLength is 4"),
-        ("Tile", {"input": (2, 3)}, {"repeats": [2]}, "rank is 2"),
-        ("Expand", {"input": (2, 3)}, {"shape": [4]}, "do not broadcast"),
-        ("DepthToSpace", {"input": (1, 6, 2, 2)}, {"blocksize": 2}, "channels is 6"),
+        ("Transpose", {"data": (2, 3)}, {"perm": [0, 0]}, "perm must name each axis"),
+        ("Slice", {"data": (4,)}, {"starts": [0], "ends": [2], "steps": [0]}, "no step may be 0"),
+        ("Split", {"input": (5,)}, {"split": [2, 2]}, "split must add up to 5"),
+        ("Tile", {"input": (2, 3)}, {"repeats": [2]}, "one value for each axis"),
+        ("Expand", {"input": (2, 3)}, {"shape": [4]}, "cannot be broadcast"),
+        ("DepthToSpace", {"input": (1, 6, 2, 2)}, {"blocksize": 2}, "must be a multiple of 4"),
         ("Concat", {"input0": (2, 3), "input1": (3, 3)}, {"axis": 1}, "shapes.input1"),
         ("Pad", {"data": (3,)}, {"pads": [-3, 1], "mode": "edge"}, "fewestKept is 0"),
     ],

@@ -10,6 +10,7 @@ from wgkernels.plan.budget import planning_budget
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.model import PlannedPass, Request
 from wgkernels.plan.planner import Planner
+from wgkernels.plan.reasons import predicate
 from wgkernels.plan.spec import Spec
 
 
@@ -45,7 +46,7 @@ def explain(
         return Explanation(
             variant=plan.variant,
             eligible=tuple(variant.id for variant in planner.selection.eligible()) or (plan.variant,),
-            rejected={variant: f"needs {reason}" for variant, reason in reasons.items() if reason},
+            rejected={variant: predicate(reason) for variant, reason in reasons.items() if reason},
             outputs={output.name: output.spec for output in plan.outputs},
             passes=plan.passes,
         )

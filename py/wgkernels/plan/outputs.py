@@ -11,8 +11,8 @@ from wgkernels.package.formula import Formula, FormulaError
 from wgkernels.package.model import Port
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.model import Request
-from wgkernels.plan.reasons import blame
-from wgkernels.plan.scope import Scope, make_scope, with_workable_derives
+from wgkernels.plan.reasons import Message, blame, broken_condition, refusal
+from wgkernels.plan.scope import Scope, derives_behind, make_scope, with_workable_derives
 from wgkernels.plan.spec import Spec, as_shape
 from wgkernels.wording import listing
 
@@ -42,40 +42,36 @@ def infer_outputs(package: Package, request: Request, settings: Scope) -> dict[s
 
     on_gpu = [name for name in request.inputs if name in package.attributes]
     formulas = {port.name: port.shape for port in wanted if port.shape and not on_gpu}
-    derived = with_workable_derives(scope, package.derive, _derives_behind(package, list(formulas.values())))
+    derived = with_workable_derives(scope, package.derive, derives_behind(package, list(formulas.values())))
     for port in wanted:
         given = shapes.get(port.name)
         if port.name not in formulas:
             if given is None:
+                reason = broken_condition(package, _with_dtypes(package, scope, dtypes))
+                if isinstance(reason, Message):  # Giving the shape would not help.
+                    raise refusal(package, request.inputs, reason)
                 raise _shape_needed(package, port, on_gpu)
             continue
         try:
             shapes[port.name] = as_shape(formulas[port.name].evaluate(derived), f"the shape of {port.name}")
         except (FormulaError, CallError) as error:
-            raise blame(package, request.inputs, scope, _first_fault(package, formulas, derived, error)) from None
+            fault = _first_fault(package, formulas, derived, error)
+            raise blame(package, request.inputs, _with_dtypes(package, scope, dtypes), fault) from None
         if given not in (None, shapes[port.name]):
             raise CallError(f"{package.op_id}: {port.name} must have the shape {shapes[port.name]}, not {given}.")
     return {port.name: Spec(shapes[port.name], dtypes[port.name]) for port in wanted}
 
 
-def _derives_behind(package: Package, formulas: list[Formula]) -> list[str]:
-    """The derives that the formulas depend on, in the manifest's order."""
-    needed: set[str] = set()
-    pending = list(formulas)
-    while pending:
-        names = pending.pop().names
-        if "derive" in names:
-            return list(package.derive)
-        found = (package.derive.keys() & names) - needed
-        needed |= found
-        pending += [package.derive[name] for name in found]
-    return [name for name in package.derive if name in needed]
+def _with_dtypes(package: Package, scope: Scope, dtypes: Mapping[str, str]) -> Scope:
+    """Clauses may read the outputs' dtypes, which are known even where their shapes are not."""
+    typed = make_scope(package, {name: Spec.trusted((), dtype) for name, dtype in dtypes.items()}, {}, _FEATURELESS)
+    return scope | {key: typed[key] | scope[key] for key in ("tensorDtypes", "dtypes", "logicalDtypes")}
 
 
 def _first_fault(package: Package, formulas: Mapping[str, Formula], scope: Scope, error: Exception) -> str:
     """A skipped derive shows up only as an unknown name, so its own error is the one to report."""
     try:
-        for name in _derives_behind(package, list(formulas.values())):
+        for name in derives_behind(package, list(formulas.values())):
             package.derive[name].evaluate(scope)
     except FormulaError as cause:
         return str(cause)

@@ -80,6 +80,20 @@ def with_workable_derives(outer: Scope, derives: Derives, names: Iterable[str]) 
     return scope
 
 
+def derives_behind(package: Package, formulas: list[Formula]) -> list[str]:
+    """The derives that the formulas depend on, in the manifest's order."""
+    needed: set[str] = set()
+    pending = list(formulas)
+    while pending:
+        names = pending.pop().names
+        if "derive" in names:
+            return list(package.derive)
+        found = (package.derive.keys() & names) - needed
+        needed |= found
+        pending += [package.derive[name] for name in found]
+    return [name for name in package.derive if name in needed]
+
+
 def _copy(scope: Scope) -> Scope:
     spend_on_copy(len(scope) + len(scope["derive"]))
     return scope | {"derive": dict(scope["derive"])}

@@ -12,7 +12,7 @@ from wgkernels.package import Package
 from wgkernels.package.formula import Formula, FormulaError
 from wgkernels.package.model import Requirements, StorageBinding, Variant
 from wgkernels.plan.device_info import DeviceInfo
-from wgkernels.plan.reasons import no_variant, why_not
+from wgkernels.plan.reasons import no_variant, predicate, refusal, why_not
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.settings import require_known
 from wgkernels.plan.spec import Spec
@@ -42,12 +42,12 @@ class Selection:
         if forced is not None:
             require_known(self._package, "variant", [forced], self._variants)
             if reason := self.reason(self._variants[forced]):
-                raise CallError(f"{self._package.op_id}: the variant {forced} needs {reason}.")
+                raise CallError(f"{self._package.op_id}: the variant {_rejection([forced], reason)}")
             return self._variants[forced]
         # A shader that failed for one shape may compile for another, so it is tried again if nothing else will do.
         best = next(self.eligible(), None) or next(iter(self.skipped), None)
         if best is None:
-            raise no_variant(self._package, inputs, self._summary())
+            raise self._refusal(inputs)
         return best
 
     def eligible(self) -> Iterator[Variant]:
@@ -62,7 +62,7 @@ class Selection:
         yield from demoted
 
     def reason(self, variant: Variant) -> str | None:
-        """What the variant needs and does not have."""
+        """What the variant needs and does not have, or the `Message` of the clause that rejects it."""
         while variant.id not in self._obstacles:  # In order, so that a chain of supersededBy never recurses deeply.
             self._obstacle(self._package.variants[len(self._obstacles)])
         obstacle = self._obstacles[variant.id]
@@ -106,26 +106,26 @@ class Selection:
                 self._outcomes[source] = None
         return self._outcomes[source]
 
-    def _summary(self) -> list[str]:
-        for clause in self._package.when:
+    def _refusal(self, inputs: Mapping[str, Spec]) -> CallError:
+        package = self._package
+        for clause in package.when:
             if self._outcome(clause) is not True:
-                return [f"All need {why_not(clause, self._scope, self._package)}."]
+                return refusal(package, inputs, why_not(clause, self._scope, package))
         ids_by_reason = defaultdict(list)
-        for variant in reversed(self._package.variants):  # The last are the most general, so the most telling.
-            ids_by_reason[self.reason(variant)].append(variant.id)
+        for variant in reversed(package.variants):  # The last are the most general, so the most telling.
+            if reason := self.reason(variant):
+                ids_by_reason[reason].append(variant.id)
         if len(ids_by_reason) == 1:
-            return [f"All need {next(iter(ids_by_reason))}."]
-        lines = [f"{_subject(ids)} {reason}." for reason, ids in ids_by_reason.items()]
-        return (
-            lines
-            if len(lines) <= _MOST_REASONS
-            else [*lines[:_MOST_REASONS], f"Others fail in {len(lines) - _MOST_REASONS} more ways."]
-        )
+            return refusal(package, inputs, next(iter(ids_by_reason)))
+        lines = [_rejection(ids, reason) for reason, ids in ids_by_reason.items()]
+        if len(lines) > _MOST_REASONS:
+            lines[_MOST_REASONS:] = [f"Others fail in {len(lines) - _MOST_REASONS} more ways."]
+        return no_variant(package, inputs, lines)
 
 
-def _subject(ids: list[str]) -> str:
-    named = ids if len(ids) <= _MOST_IDS else [*ids[:_MOST_IDS], f"{len(ids) - _MOST_IDS} more"]
-    return f"{listing(named)} {'needs' if len(ids) == 1 else 'need'}"
+def _rejection(ids: list[str], reason: str) -> str:
+    named = listing(ids if len(ids) <= _MOST_IDS else [*ids[:_MOST_IDS], f"{len(ids) - _MOST_IDS} more"])
+    return f"{named} {predicate(reason, plural=len(ids) > 1)}."
 
 
 def _unmet_requirement(requires: Requirements, info: DeviceInfo) -> str | None:
