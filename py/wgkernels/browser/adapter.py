@@ -4,28 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from dataclasses import replace
 
 from wgkernels.browser import half_casts
 from wgkernels.browser.platform import JsObject, js_error, navigator_gpu, plain_object, script
+from wgkernels.browser.subgroups import SUBGROUP_FEATURES
 from wgkernels.errors import CallError, DeviceError
-from wgkernels.plan.device_info import DEFAULT_LIMITS, SUBGROUP_MATRIX, DeviceInfo
-
-# Asking for one of these would bring subgroups back with it.
-_IMPLY_SUBGROUPS = {SUBGROUP_MATRIX, "subgroup-size-control"}
-
-_MATRIX_PROBE = """{f16}
-enable subgroups;
-enable chromium_experimental_subgroup_matrix;
-@group(0) @binding(0) var<storage, read_write> data: array<vec4u, 1024>;
-@compute @workgroup_size({threads})
-fn main(@builtin(subgroup_id) subgroup: u32) {{
-  let left = subgroupMatrixLoad<subgroup_matrix_left<{componentType}, {K}, {M}>, row_major>(&data, 0u, 8u);
-  let right = subgroupMatrixLoad<subgroup_matrix_right<{componentType}, {N}, {K}>, col_major>(&data, 0u, 8u);
-  var sum: subgroup_matrix_result<{resultComponentType}, {N}, {M}>;
-  subgroupMatrixStore<row_major>(&data, 0u, subgroupMatrixMultiplyAccumulate(left, right, sum), 8u);
-}}
-"""
+from wgkernels.plan.device_info import DEFAULT_LIMITS, MATRIX_FEATURES, DeviceInfo
 
 
 async def find_adapter() -> JsObject:
@@ -50,16 +34,22 @@ async def open_gpu_device(adapter: JsObject, without: Collection[str], default_l
 
 
 def _features_left(offered: set[str], without: Collection[str]) -> list[str]:
-    for name in set(without) - offered:
+    left_out = set(without)
+    for name in left_out.difference(offered, MATRIX_FEATURES):
         if meant := [feature for feature in offered if str(name).replace("_", "-") in feature]:
             raise CallError(f"There is no feature {name!r}. Did you mean {min(meant, key=len)!r}?")
-    return sorted(offered.difference(without, _IMPLY_SUBGROUPS if "subgroups" in without else ()))
+    if "subgroups" in left_out:  # Asking for any of the others would bring subgroups back with it.
+        left_out |= SUBGROUP_FEATURES
+    if not left_out.isdisjoint(MATRIX_FEATURES):
+        left_out.update(MATRIX_FEATURES)
+    return sorted(offered - left_out)
 
 
-async def describe_device(gpu_device: JsObject) -> DeviceInfo:
+def describe_device(gpu_device: JsObject) -> DeviceInfo:
+    """What the device says of itself."""
     facts = json.loads(script("describe.js")(gpu_device))
     has_sizes = facts.get("subgroupMinSize") and facts.get("subgroupMaxSize")
-    info = DeviceInfo(
+    return DeviceInfo(
         vendor=facts.get("vendor", ""),
         architecture=facts.get("architecture", ""),
         description=facts.get("description", ""),
@@ -70,28 +60,7 @@ async def describe_device(gpu_device: JsObject) -> DeviceInfo:
         subgroup_sizes=(facts["subgroupMinSize"], facts["subgroupMaxSize"]) if has_sizes else None,
         subgroup_matrices=tuple(facts["subgroupMatrixConfigs"]) if "subgroupMatrixConfigs" in facts else None,
     )
-    if SUBGROUP_MATRIX in info.features and await _matrices_compile(gpu_device, info):
-        return info
-    return replace(info, features=info.features - {SUBGROUP_MATRIX}, subgroup_matrices=None)
-
-
-async def _matrices_compile(gpu_device: JsObject, info: DeviceInfo) -> bool:
-    """The extension is experimental, and other versions of Chromium spell its functions differently."""
-    has_f16 = "shader-f16" in info.features
-    usable = [config for config in info.subgroup_matrices or () if has_f16 or "f16" not in config.values()]
-    if not usable or info.subgroup_sizes is None:
-        return False
-    code = _MATRIX_PROBE.format(f16="enable f16;" if has_f16 else "", threads=info.subgroup_sizes[1], **usable[0])
-    return await _compiles(gpu_device, code)
 
 
 async def lacks_half_casts(gpu_device: JsObject) -> bool:
-    return gpu_device.features.has("shader-f16") and not await _compiles(gpu_device, half_casts.PROBE)
-
-
-async def _compiles(gpu_device: JsObject, code: str) -> bool:
-    gpu_device.pushErrorScope("validation")
-    descriptor = plain_object(layout="auto", compute={})
-    descriptor.compute.module = gpu_device.createShaderModule(plain_object(code=code))
-    gpu_device.createComputePipeline(descriptor)
-    return not await gpu_device.popErrorScope()
+    return gpu_device.features.has("shader-f16") and not await script("probe.js").compiles(gpu_device, half_casts.PROBE)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from wgkernels.browser.adapter import describe_device, find_adapter, lacks_half_casts, open_gpu_device
 from wgkernels.browser.device import Device
 from wgkernels.browser.platform import JsObject, global_scope
+from wgkernels.browser.subgroups import verify_subgroups
 from wgkernels.browser.winners import Winners
 from wgkernels.errors import CallError
 from wgkernels.plan import DeviceInfo
@@ -33,7 +34,6 @@ async def request_device(*, without: Iterable[str] = (), default_limits: bool = 
     adapter = await find_adapter()
     _import_during_next_wait("wgkernels.jinja.parser")
     gpu_device = await open_gpu_device(adapter, left_out, default_limits)
-    _import_during_next_wait("wgkernels.jinja.block")
     return Device(gpu_device, *await _examine(gpu_device), adopted=False)
 
 
@@ -42,18 +42,28 @@ async def adopt_device(gpu_device: JsObject) -> Device:
     global_scope()
     if not hasattr(gpu_device, "createComputePipeline"):
         raise CallError(f"adopt_device takes a GPUDevice, not {gpu_device!r:.80}.")
+    if known := _adopted_already(gpu_device):
+        return known
     findings = await _examine(gpu_device)
-    _adopted[:] = [device for device in _adopted if _is_alive(device)]
-    for device in _adopted:
-        if device.gpu_device == gpu_device:
-            return device
+    if known := _adopted_already(gpu_device):  # By another task, meanwhile.
+        return known
     _adopted.append(Device(gpu_device, *findings, adopted=True))
     return _adopted[-1]
 
 
+def _adopted_already(gpu_device: JsObject) -> Device | None:
+    _adopted[:] = [device for device in _adopted if _is_alive(device)]
+    return next((device for device in _adopted if device.gpu_device == gpu_device), None)
+
+
 async def _examine(gpu_device: JsObject) -> tuple[DeviceInfo, Winners, bool]:
-    info, lacks_casts = await asyncio.gather(describe_device(gpu_device), lacks_half_casts(gpu_device))
-    return info, await Winners.load(info), lacks_casts
+    reported = describe_device(gpu_device)
+    findings = asyncio.gather(
+        verify_subgroups(gpu_device, reported), Winners.load(reported), lacks_half_casts(gpu_device)
+    )
+    _import_during_next_wait("wgkernels.jinja.block")
+    info, winners, lacks_casts = await findings
+    return info, winners if info.features == reported.features else await Winners.load(info), lacks_casts
 
 
 def _import_during_next_wait(module: str) -> None:

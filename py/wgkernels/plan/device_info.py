@@ -11,7 +11,9 @@ from wgkernels.jinja import Value
 from wgkernels.plan.spec import Spec
 from wgkernels.wording import byte_size
 
-SUBGROUP_MATRIX = "chromium-experimental-subgroup-matrix"
+# One feature under two names: Chromium's, and that of the WebGPU proposal. Where both are there, kernels use the first.
+MATRIX_FEATURES = ("chromium-experimental-subgroup-matrix", "subgroup-matrix")
+SIZE_CONTROL = "subgroup-size-control"
 DISPATCH_FOLD_WIDTH = 65535
 MAX_ELEMENTS = 2**31 - 1
 
@@ -49,6 +51,8 @@ class DeviceInfo:
     subgroup_sizes: tuple[int, int] | None = None
     """The least and the greatest."""
     subgroup_matrices: tuple[Mapping[str, Value], ...] | None = None
+    matrix_subgroup_size: int | None = None
+    """The subgroup size at which the matrices were found to work."""
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.vendor, self.architecture))) or "unnamed adapter"
@@ -65,6 +69,8 @@ def scope_value(info: DeviceInfo) -> Value:
         adapter["subgroupMinSize"], adapter["subgroupMaxSize"] = info.subgroup_sizes
     if info.subgroup_matrices is not None:
         adapter["subgroupMatrixConfigs"] = [dict(config) for config in info.subgroup_matrices]
+    if info.matrix_subgroup_size is not None:
+        adapter["matrixSubgroupSize"] = info.matrix_subgroup_size
     return {
         "features": info.features,
         "wgslLanguageFeatures": info.wgsl_features,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from wgkernels.jinja import Value
-from wgkernels.plan.device_info import DEFAULT_LIMITS, SUBGROUP_MATRIX, DeviceInfo
+from wgkernels.plan.device_info import DEFAULT_LIMITS, MATRIX_FEATURES, SIZE_CONTROL, DeviceInfo
 
 
 def _matrices(*configs: tuple[str, str, int, int, int]) -> tuple[Mapping[str, Value], ...]:
@@ -17,7 +17,7 @@ def _matrices(*configs: tuple[str, str, int, int, int]) -> tuple[Mapping[str, Va
 def _desktop_gpu(vendor: str, workgroup_kib: int, storage_buffers: int) -> DeviceInfo:
     return DeviceInfo(
         vendor=vendor,
-        features=frozenset({"shader-f16", "subgroups", "timestamp-query", SUBGROUP_MATRIX}),
+        features=frozenset({"shader-f16", "subgroups", "timestamp-query", MATRIX_FEATURES[0]}),
         wgsl_features=frozenset({"packed_4x8_integer_dot_product", "subgroup_id", "unrestricted_pointer_parameters"}),
         limits={
             **DEFAULT_LIMITS,
@@ -48,7 +48,7 @@ _APPLE = replace(
 _INTEL_BASE = _desktop_gpu("intel", workgroup_kib=32, storage_buffers=16)
 _INTEL = replace(
     _INTEL_BASE,
-    features=_INTEL_BASE.features | {"subgroup-size-control"},
+    features=_INTEL_BASE.features | {SIZE_CONTROL},
     subgroup_sizes=(16, 32),
     subgroup_matrices=_matrices(("f16", "f16", 8, 16, 16), ("f16", "f32", 8, 16, 16)),
 )
