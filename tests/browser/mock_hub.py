@@ -75,7 +75,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         usual = {
             "Access-Control-Allow-Origin": "*",
-            "Access-Control-Expose-Headers": "X-Repo-Commit, Retry-After",
+            "Access-Control-Expose-Headers": "X-Repo-Commit,RateLimit,RateLimit-Policy",
+            "RateLimit": '"resolvers";r=2999;t=240',
+            "RateLimit-Policy": '"fixed window";"resolvers";q=3000;w=300',
             "Content-Length": len(body),
         }
         for name, value in (usual | (headers or {})).items():
@@ -89,6 +91,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 def reply(status, body=b"", **headers):
     return lambda request: request.respond(status, body, {k.replace("_", "-"): v for k, v in headers.items()})
+
+
+def rate_limited(seconds):
+    """As the Hub answers. It does not let a page read Retry-After."""
+    return reply(429, RateLimit=f'"resolvers";r=0;t={seconds}', Retry_After=seconds)
+
+
+def retry_after(when):
+    """As a mirror may answer."""
+    return reply(429, Retry_After=when, Access_Control_Expose_Headers="Retry-After")
 
 
 def cut_off(request):

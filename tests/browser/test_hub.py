@@ -11,7 +11,7 @@ import pytest
 
 import wgkernels as wk
 from tests.browser import mock_hub
-from tests.browser.mock_hub import MockHub, reply
+from tests.browser.mock_hub import MockHub, rate_limited, reply, retry_after
 from tests.first_build import FIRST_BUILD
 from tests.packages import OP_ID, TEMPLATE, write_sources
 from wgkernels.browser import download
@@ -214,9 +214,11 @@ LASTING_FAULTS = {
     "403": (METADATA, reply(403), {}, 1, "answered 403"),
     "404": (METADATA, reply(404), {}, 1, "answered 404. Check the name and the revision"),
     "404 for a template": (TEMPLATE, reply(404), {}, 1, "answered 404. The package lacks this file"),
-    "429": (METADATA, reply(429, Retry_After=0), {}, 3, r"answered 429 \(3 attempts\)"),
-    "429 for long": (METADATA, reply(429, Retry_After=300), {}, 1, "asks to wait 300 seconds"),
-    "429 with a date": (METADATA, reply(429, Retry_After="Fri, 01 Jan 2100 00:00:00 GMT"), {}, 1, "asks to wait"),
+    "429": (METADATA, reply(429), {}, 3, r"answered 429 \(3 attempts\). The Hub counts requests over five minutes"),
+    "429 from the Hub": (METADATA, rate_limited(54), {}, 1, "asks to wait 55 seconds"),
+    "429 with two quotas": (METADATA, reply(429, RateLimit='"a";r=5;t=99, "b";t=19;r=0'), {}, 1, "wait 20 seconds"),
+    "429 for long": (METADATA, retry_after(300), {}, 1, "asks to wait 300 seconds"),
+    "429 with a date": (METADATA, retry_after("Fri, 01 Jan 2100 00:00:00 GMT"), {}, 1, "asks to wait"),
     "503": (MANIFEST, reply(503), {}, 3, "answered 503"),
     "cut off": (MANIFEST, mock_hub.cut_off, {}, 3, "cut off"),
     "silence": (METADATA, mock_hub.stall_before_headers, IMPATIENT, 1, "stalled"),
@@ -241,7 +243,7 @@ def test_a_lasting_fault_ends_in_its_url_and_cause_and_spoils_nothing(hub, load,
 
 
 @pytest.mark.parametrize(
-    "fault", [reply(429, Retry_After=1), reply(500), mock_hub.cut_off, mock_hub.stall_in_body], ids=range(4)
+    "fault", [retry_after(1), rate_limited(0), reply(500), mock_hub.cut_off, mock_hub.stall_in_body], ids=range(5)
 )
 def test_a_passing_fault_is_retried(hub, load, fault):
     hub.faults[MANIFEST].append(fault)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from email.utils import mktime_tz, parsedate_tz
@@ -95,7 +96,7 @@ async def _attempt(url: str, limit: int, token: str | None, progress: Progress |
         if not response.ok:
             cause = f"the server answered {response.status}"
             if response.status in _PASSING_STATUSES:
-                raise _Setback(cause, response.status, _asked_pause(headers.get("retry-after", "")))
+                raise _Setback(cause, response.status, _asked_pause(headers))
             raise DownloadError(url, cause, response.status)
         length = headers.get("content-length", "")
         total = int(length) if length.isdecimal() and "content-encoding" not in headers else None
@@ -127,7 +128,19 @@ async def _promptly(promise: JsObject, cause_of_rejection: str) -> JsObject:
         raise _Setback(cause_of_rejection) from None
 
 
-def _asked_pause(retry_after: str) -> float | None:
+def _asked_pause(headers: dict[str, str]) -> float | None:
+    pause = _retry_after(headers.get("retry-after", ""))
+    return _quota_reset(headers.get("ratelimit", "")) if pause is None else pause
+
+
+def _quota_reset(rate_limit: str) -> float | None:
+    """RateLimit lists quotas, as `"resolvers";r=0;t=55`: the requests that remain, and the seconds until it resets."""
+    quotas = [dict(re.findall(r";\s*([rt])=([0-9]+)", quota)) for quota in rate_limit.split(",")]
+    # The seconds are whole, so the quota may reset up to one later.
+    return max((float(quota["t"]) + 1 for quota in quotas if quota.get("r") == "0" and "t" in quota), default=None)
+
+
+def _retry_after(retry_after: str) -> float | None:
     """Retry-After holds seconds or a date."""
     if retry_after.isdecimal():
         return float(retry_after)

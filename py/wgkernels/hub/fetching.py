@@ -113,6 +113,8 @@ def _advice(address: Address, path: str, status: int | None) -> str:
         if is_location:
             return "It needs a token, which is sent only if endpoint= has the same origin."
         return "The repository is private, gated or does not exist. If you have access to it, pass token=."
+    if status == 429 and not is_location:
+        return f"The Hub counts requests over five minutes{'' if address.token else ', and allows more with token='}."
     if status != 404:
         return ""
     if path != METADATA:
