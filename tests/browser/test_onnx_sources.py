@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.browser.mock_hub import MockHub
+from tests.browser.mock_hub import MockHub, rate_limited
 from tests.onnx_graphs import make_model
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
@@ -106,3 +106,30 @@ def test_what_is_missing_or_cut_short_is_named(gpu, server):
             gpu.call(run_with_options, *arguments)
     with pytest.raises(wk.CallError, match="a path, a URL or bytes, not as a dict"):
         gpu.call(run_with_options, {})
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 18\n", "a Git LFS pointer"),
+        (b"\n<!DOCTYPE html><title>Sign in</title>", "an HTML page"),
+        (b'\xef\xbb\xbf<html lang="en"><title>Not found</title>', "an HTML page"),
+    ],
+    ids=["pointer", "page", "page without a doctype"],
+)
+def test_what_stands_in_for_a_file_is_not_read_as_one(gpu, server, content, cause):
+    server.files |= {"/model.onnx": model_bytes("weights"), "/weights": content}
+    with pytest.raises(wk.ModelError, match=f"weights 'weights' is {cause}"):
+        gpu.call(run_with_options, f"{server.url}/model.onnx")
+    with pytest.raises(wk.ModelError, match=f"weights 'weights' is {cause}"):
+        gpu.call(run_from_files, {"folder/model.onnx": model_bytes("weights"), "folder/weights": content})
+    with pytest.raises(wk.ModelError, match=f"The model is {cause}"):
+        gpu.call(run_with_options, content)
+
+
+def test_a_rate_limit_is_waited_for_or_its_wait_is_given(gpu, server):
+    server.files["/model.onnx"] = model_bytes()
+    server.faults["model.onnx"].extend([rate_limited(200), rate_limited(0)])
+    with pytest.raises(wk.ModelError, match="answered 429, and asks to wait 201 seconds"):
+        gpu.call(run_with_options, f"{server.url}/model.onnx")
+    assert gpu.call(run_with_options, f"{server.url}/model.onnx")[0] == SUM

@@ -115,9 +115,9 @@ def test_an_opset_from_the_future_is_refused():
         prepared(make_model("y = Neg(x)", "float[2] x", opset=30))
 
 
-def with_weight(**fields):
+def with_weight(data_type=TensorProto.FLOAT, **fields):
     model = make_model("y = Identity(w)", "")
-    model.graph.initializer.append(TensorProto(name="w", data_type=TensorProto.FLOAT, **fields))
+    model.graph.initializer.append(TensorProto(name="w", data_type=data_type, **fields))
     return model
 
 
@@ -132,6 +132,9 @@ def with_weight(**fields):
         (make_model("y = Neg(x)  y = Abs(x)", "float[2] x"), "gives 'y', which exists already"),
         (make_model("y = Add(x, a)  a = Neg(y)", "float[2] x"), "waits on a cycle"),
         (with_weight(dims=[3], raw_data=bytes(8)), r"'w' is float32\[3\], but has 8 bytes"),
+        (with_weight(0, dims=[2], raw_data=bytes(8)), "the weight 'w' has no data type"),
+        (with_weight(99, dims=[2], raw_data=bytes(8)), "the data type 99"),
+        (make_model("w = Constant<value = 1>()  y = Neg(w)", ""), "the weight 'w' has no data type"),
         (with_weight(dims=[1 << 40], float_data=[1]), "but has 4 bytes"),
         (with_weight(dims=[-1], raw_data=bytes(8)), r"has the shape \[-1\]"),
         (with_weight(dims=[1], data_location=TensorProto.EXTERNAL), "the external data of 'w' is described as"),

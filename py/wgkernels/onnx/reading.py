@@ -66,6 +66,8 @@ def _read_dimension(dim: Message) -> int | str | None:
 
 
 def _add_constant(graph: Graph, name: str, tensor: Message) -> None:
+    if not tensor.data_type:
+        raise ModelError(f"The model is damaged: the weight {name!r} has no data type.")
     graph.dtypes[name] = dtype_of(tensor.data_type)
     data = read_tensor(tensor, name)
     if isinstance(data, ExternalTensor):

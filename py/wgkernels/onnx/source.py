@@ -18,8 +18,26 @@ MAX_FILE_BYTES = (2 << 30) - 1
 
 _URL = re.compile(r"(https?|blob|data):", re.IGNORECASE)
 
+# What is often found under a file's name in place of the file. Read as weights, either would give numbers.
+_STAND_INS = {
+    re.compile(rb"version https://git-lfs\.github\.com/spec/"): (
+        "a Git LFS pointer, not the file itself. Run `git lfs pull` or, in a URL of the Hub, write /resolve/ for /raw/"
+    ),
+    re.compile(rb"(\xef\xbb\xbf)?\s*(<!doctype html|<html[\s>])", re.IGNORECASE): (
+        "an HTML page, not the file itself. Check its address and, in a URL of the Hub, write /resolve/ for /blob/"
+    ),
+}
 
-async def fetch(source: Source, progress: Progress | None) -> bytes:
+
+async def fetch(source: Source, progress: Progress | None, what: str = "The model") -> bytes:
+    content = await _content_of(source, progress)
+    for start, cause in _STAND_INS.items():
+        if start.match(content):
+            raise ModelError(f"{what} is {cause}.")
+    return content
+
+
+async def _content_of(source: Source, progress: Progress | None) -> bytes:
     if hasattr(source, "to_bytes") and hasattr(source, "to_py"):  # JavaScript's ArrayBuffer or Uint8Array.
         return bytes(source.to_bytes())
     if isinstance(source, bytes | bytearray | memoryview):
@@ -43,7 +61,10 @@ async def fetch_external_data(
     """Moves the graph's external tensors to its constants. Files that are not `given` lie beside the model."""
     locations = dict.fromkeys(tensor.location for tensor in graph.external.values())
     sources = {location: given[location] if location in given else _beside(model, location) for location in locations}
-    files = {location: await fetch(source, progress) for location, source in sources.items()}
+    files = {
+        location: await fetch(source, progress, f"The model's file of weights {location!r}")
+        for location, source in sources.items()
+    }
     graph.constants |= {name: tensor.read(files[tensor.location]) for name, tensor in graph.external.items()}
     graph.external = {}
 
