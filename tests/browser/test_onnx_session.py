@@ -1,5 +1,6 @@
 """What a session does on the GPU from run to run, and what it says of wrong calls."""
 
+import asyncio
 import gc
 import tracemalloc
 
@@ -186,10 +187,48 @@ async def test_results_may_stay_on_the_gpu_and_are_the_callers_own(device, graph
 
 @full_device
 async def test_runs_may_overlap(device, model):
-    import asyncio
-
     session = await wk.InferenceSession.create(model, device=device)
     await asyncio.gather(*(check(session, rows) for rows in (2, 2, 2, 3, 2, 3)))
+
+
+@full_device
+@with_graph(
+    "twice = Add(x, x)  flat = Reshape(twice, size)  y = Reshape(flat, shape)",
+    "float[6] x, int64[1] size, int64[2] shape",
+)
+@pytest.mark.parametrize("on_gpu", [(), ("x",), ("size",), ("x", "size", "shape")], ids=" ".join)
+async def test_feeds_are_read_before_a_runs_first_wait(device, graph, on_gpu):
+    session = await wk.InferenceSession.create(graph, device=device)
+    for _ in range(3):
+        x = normal(6)
+        feeds = {"x": x.copy(), "size": np.int64([6]), "shape": np.int64([2, 3])}
+        feeds |= {name: device.tensor(feeds[name]) for name in on_gpu}
+        run = asyncio.ensure_future(session.run(None, feeds))
+        await asyncio.sleep(0)
+        for value in feeds.values():
+            if isinstance(value, wk.Tensor):
+                value.write(np.ones(value.shape, value.dtype))
+                value.close()
+            else:
+                value.fill(1)
+        np.testing.assert_array_equal((await run)[0], 2 * x.reshape(2, 3), strict=True)
+
+
+@with_graph("y = Gather(table, ids)", "int64[N] ids", weights=lambda: {"table": np.ones((256, 1024), "f4")})
+@pytest.mark.parametrize("earlier_runs", range(3))
+async def test_a_session_that_is_closed_during_a_run_finishes_it_and_stays_closed(graph, earlier_runs):
+    async with watched_device() as (device, _):
+        session = await wk.InferenceSession.create(graph, device=device)
+        for _ in range(earlier_runs):
+            await session.run(None, {"ids": [0]})
+        run = asyncio.ensure_future(session.run(None, {"ids": [0]}))
+        await asyncio.sleep(0)
+        assert not run.done()
+        session.close()
+        assert (await run)[0].sum() == 1024
+        assert device.memory.in_use < 1 << 16
+        with pytest.raises(wk.CallError, match="it is closed"):
+            await session.run(None, {"ids": [0]})
 
 
 @full_device

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import copy
 from typing import Any, Self
 
 from wgkernels.arrays import Array
@@ -93,7 +94,10 @@ class InferenceSession:
         key = _key(names, host, gpu)
         replay = self._replays.get(key)
         if replay is None and self._seen.get(key):
-            replay = self._replays.put(key, await self._device.capture(compute, *gpu.values()))
+            gpu = _copied(gpu)
+            replay = await self._device.capture(compute, *gpu.values())
+            if self._weights is not None:  # It may have been closed meanwhile.
+                self._replays.put(key, replay)
         if replay is not None:
             results = replay(*gpu.values())
         else:
@@ -121,12 +125,17 @@ class InferenceSession:
 
     async def _sort_feeds(self, input_feed: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Tensor | Array]]:
         """Those whose values decide a shape, and the others."""
-        gpu, host = checked_feeds(self._graph, input_feed, self._device), {}
-        for name in [name for name in gpu if name in self._placement.host_values]:
-            value = gpu.pop(name)
+        gpu = checked_feeds(self._graph, input_feed, self._device)
+        deciding = {name: gpu.pop(name) for name in list(gpu) if name in self._placement.host_values}
+        for value in deciding.values():
             require_small(value.shape)
-            host[name] = await value.numpy() if isinstance(value, Tensor) else value.astype(value.dtype.name)
-        return host, gpu
+        host = {
+            name: value.astype(value.dtype.name) for name, value in deciding.items() if not isinstance(value, Tensor)
+        }
+        if reads := {name: value.numpy() for name, value in deciding.items() if isinstance(value, Tensor)}:
+            gpu = _copied(gpu)
+            host |= {name: await read for name, read in reads.items()}
+        return {name: host[name] for name in deciding}, gpu
 
     def _uploaded(self, feeds: Mapping[str, Tensor | Array]) -> dict[str, Tensor]:
         return {
@@ -137,6 +146,11 @@ class InferenceSession:
         if self._weights is None:
             raise CallError("Cannot use the session: it is closed.")
         return Execution(self._device, self._placement, {**self._weights.host, **host}, {**self._weights.gpu, **gpu})
+
+
+def _copied(feeds: Mapping[str, Tensor | Array]) -> dict[str, Tensor | Array]:
+    """For use after a wait, during which the caller may change or close the originals."""
+    return {name: copy(value) for name, value in feeds.items()}
 
 
 def _key(names: tuple[str, ...], host: Mapping[str, Array], gpu: Mapping[str, Tensor | Array]) -> Hashable:
