@@ -33,7 +33,7 @@ def recur(op, inputs, functions=None, direction="forward", clip=np.inf, **option
     """The outputs by name, with time as the first axis of X and Y."""
     given = {name: f64(array) for name, array in inputs.items()}
     (steps, sequences, _), (directions, rows, hidden) = given["X"].shape, given["R"].shape
-    lengths = np.clip(inputs.get("sequence_lens", [steps] * sequences), 0, steps)
+    lengths = np.array(inputs.get("sequence_lens", [steps] * sequences))
     y = np.zeros((steps, directions, sequences, hidden))
     y_h, y_c = (given.get(name, np.zeros(y.shape[1:])).copy() for name in ("initial_h", "initial_c"))
     y_h[:, lengths == 0] = y_c[:, lengths == 0] = 0

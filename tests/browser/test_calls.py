@@ -300,3 +300,41 @@ async def test_a_repeated_call_refuses_a_tensor_that_was_closed_or_is_another_de
     with pytest.raises(wk.CallError, match="another device"):
         here(foreign)
     other.close()
+
+
+async def test_outputs_and_scratch_of_an_outside_package_start_as_zeros(device):
+    counting = toys.each("atomicAdd(&y[0], x[i]);", ["x", {"name": "y", "elementType": "atomic<i32>"}])
+    scratch = [{"id": "sums", "dtype": "int32", "shape": "shapes.x"}]
+    summing = toys.each("sums[i] += x[i]; y[i] += sums[i];", ["x", "sums", "y"])
+    count = await toys.kernel(device, toys.manifest(toys.variant("only", counting)))
+    add = await toys.kernel(device, toys.manifest(toys.variant("only", summing, intermediates=scratch)))
+    x = device.tensor(np.int32([1, 2, 3]))
+    replay = await device.capture(count, x)
+    for _ in range(3):
+        assert_array_equal([await run(x).numpy() for run in (count, replay, add)], [[6, 0, 0], [6, 0, 0], [1, 2, 3]])
+    await count.check({"x": x}, want=np.int32([6, 0, 0]))
+    assert_array_equal(await count(x, y=device.tensor(x)).numpy(), [7, 2, 3])
+
+
+async def test_an_empty_input_reads_as_zeros_and_as_poison_in_a_check(device):
+    peek = await toys.kernel(device, toys.manifest(outputs={"y": {"dtype": "T", "shape": [1]}}))
+    nothing = np.zeros(0, np.float32)
+    for _ in range(2):
+        await device.tensor(np.full(8, np.inf, np.float32)).numpy()
+        assert_array_equal(await peek(nothing).numpy(), [0])
+        with pytest.raises(wk.KernelError, match="unwritten"):
+            await peek.check({"x": nothing}, want=np.float32([0]))
+
+
+@pytest.mark.parametrize(
+    "size, error", [("32", wk.PackageError), ("HALF", wk.PackageError), ("HALF, 1 + 0", wk.DeviceError)]
+)
+async def test_a_workgroup_of_another_size_than_the_dispatch_counts_on_is_an_error(device, size, error):
+    async def run(size):
+        template = "const HALF = 32u;\n" + toys.EACH.replace("size(64)", f"size({size})")
+        kernel = await wk.make_kernel(toys.COPY, {"each.wgsl.jinja": template}, device=device)
+        return await kernel(np.int32([1, 2])).numpy()
+
+    with pytest.raises(error, match="workgroupSize"):
+        await run(size)
+    assert_array_equal(await run("max(2 * HALF, 1)"), [1, 2])

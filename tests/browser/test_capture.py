@@ -132,7 +132,7 @@ async def test_replays_nest_and_check_narrowed_values_each_time(device):
     inner = await device.capture(narrow, small)
     outer = await device.capture(lambda a, b: (inner(a), inner(inner(b))), small, small)
     for failing in (inner(large), outer(large, small)[0]):
-        with pytest.raises(wk.DeviceError, match="outside the range of int32"):
+        with pytest.raises(wk.CallError, match="outside the range of int32"):
             await failing.numpy()
     assert_array_equal(await inner(inner(small)).numpy(), 4 * small)
     assert_array_equal([await tensor.numpy() for tensor in outer(small, -small)], [2 * small, -4 * small])

@@ -234,9 +234,9 @@ async def test_a_length_on_the_host_with_an_axis_on_the_gpu(device):
     ids=str,
 )
 @on_baseline_device
-async def test_bad_scalars_on_the_gpu_give_nan(device, scalars):
-    for got in await run_with_scalars_on_the_gpu(device, normal(6, 6, 2), {}, (6, 6, 2), **scalars):
-        assert np.isnan(got).all()
+async def test_bad_scalars_on_the_gpu_are_faults(device, scalars):
+    with pytest.raises(wk.CallError, match=r"ai\.onnx\.DFT: (axis is|the length) -?\d"):
+        await run_with_scalars_on_the_gpu(device, normal(6, 6, 2), {}, (6, 6, 2), **scalars)
 
 
 async def test_a_shape_that_no_scalars_give_is_refused(device):

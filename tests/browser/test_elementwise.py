@@ -202,6 +202,8 @@ EXACT = [
 @pytest.mark.parametrize("op, formula, dtype, attrs", EXACT)
 def test_an_exact_operator_matches_numpy(gpu, op, formula, dtype, attrs):
     arrays = operands(dtype, len(load_builtin(op).inputs))
+    if op in ("Div", "Mod") and arrays[1].dtype.kind != "f":
+        arrays = [arrays[0], np.where(arrays[1], arrays[1], 1)]
     check(gpu, op, arrays, formula(*arrays), **attrs)
 
 

@@ -126,15 +126,6 @@ def test_gather(gpu, shape, axis, dtype, index_dtype):
     check(gpu, "Gather", {"data": x, "indices": where}, np.take(x, where, axis), axis=axis)
 
 
-@pytest.mark.parametrize("dtype, missing", [(F32, np.nan), (F16, np.nan), (I64, 0)])
-def test_a_bad_index_gathers_nan_or_zero(gpu, dtype, missing):
-    x, bad = data(3, 8, dtype=dtype), np.array([3, -4, 2**32, -(2**32) + 1, 1])
-    want = np.concatenate([np.full((4, 8), missing, dtype), x[1:2]])
-    check(gpu, "Gather", {"data": x, "indices": bad}, want)
-    check(gpu, "GatherND", {"data": x, "indices": bad[:, None]}, want)
-    check(gpu, "GatherElements", {"data": x, "indices": bad[:, None]}, want[:, :1])
-
-
 @pytest.mark.parametrize("shape, axis", [((6, 9, 8, 40), -1), ((5, 30, 7, 9), 1)])
 def test_gather_elements(gpu, shape, axis):
     x = data(6, 9, 8, 11)
@@ -192,10 +183,10 @@ def test_one_hot(gpu, axis, index_dtype):
 
 @pytest.mark.parametrize("time_axis, inner", [(0, 5), (1, 12)])
 def test_reverse_sequence(gpu, time_axis, inner):
-    x, lengths = data(30, 30, inner), np.array([-1, 31, 0, 30, *range(1, 27)])
+    x, lengths = data(30, 30, inner), np.array([0, 30, *range(1, 29)])
     want = x.copy()
     for sequence, length in zip(want.swapaxes(0, 1 - time_axis), lengths, strict=True):
-        sequence[...] = np.concatenate([sequence[:length][::-1], sequence[length:]]) if 0 <= length <= 30 else np.nan
+        sequence[...] = np.concatenate([sequence[:length][::-1], sequence[length:]])
     inputs = {"input": x, "sequence_lens": lengths}
     check(gpu, "ReverseSequence", inputs, want, time_axis=time_axis, batch_axis=1 - time_axis)
 

@@ -108,6 +108,8 @@ async def test_nothing_takes_a_pooled_buffer_for_zeros():
         )
         idle = await toys.kernel(device, manifest(variant("v", each("", count=0))))
         checked = await toys.kernel(device, manifest(inputs={"x": narrowed}, outputs={"y": narrowed | {"shape": [1]}}))
+        for kernel in (unwritten, summing, idle, checked):  # An outside package's buffers are all cleared.
+            kernel._package = kernel._package._replace(is_builtin=True)
         for call, want in [
             (lambda: unwritten(X), [np.nan] * 3),  # This shows that the pool is dirty.
             (lambda: device.zeros(3), 0 * X),

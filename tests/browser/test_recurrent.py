@@ -21,7 +21,7 @@ def check(gpu, op, inputs, **attrs):
 
 @every_cell
 def test_both_directions_over_sequences_of_many_lengths(gpu, op, options):
-    inputs = random_inputs(op, 7, 6, 13, 37, directions=2) | {"sequence_lens": np.int32([7, 3, 0, 1, 9, -2])}
+    inputs = random_inputs(op, 7, 6, 13, 37, directions=2) | {"sequence_lens": np.int32([7, 3, 0, 1, 7, 2])}
     assert check(gpu, op, inputs, direction="bidirectional", **options) == ["resident", "stepwise"]
 
 

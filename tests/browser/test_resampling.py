@@ -112,7 +112,7 @@ def test_roi_align(gpu, attrs):
     inputs = {"X": normal(2, 6, 9, 13), "rois": rois, "batch_indices": np.arange(30) % 2}
     attrs = attrs | {"output_height": 3, "output_width": 4, "spatial_scale": 0.5}
     want = reference("RoiAlign", inputs, attrs)
-    rois[-1, 0], inputs["batch_indices"][-2], want[-2:] = np.inf, 2, np.nan
+    rois[-1, 0], want[-1] = np.inf, np.nan
     gpu.check_every_variant("ai.onnx.RoiAlign", inputs, want=want, attrs=attrs)
 
 

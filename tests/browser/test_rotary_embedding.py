@@ -35,15 +35,6 @@ def test_by_token_on_enough_data_for_several_units_a_thread(gpu):
 
 
 @full_device
-def test_a_position_that_the_caches_lack_gives_nan(gpu):
-    x, angles = normal(1, 2, 4, 8), caches(5, 4)
-    want = rotate(x, *angles.values(), np.full((1, 4), 4))
-    want[:, :, 1:] = np.nan
-    inputs = {"input": x, "position_ids": np.array([[4, 5, -1, 2**32]]), **angles}
-    gpu.check_every_variant(CONTRIB, inputs, want=want)
-
-
-@full_device
 @pytest.mark.parametrize("from_start", [False, True])
 def test_the_contrib_operator_in_a_model_agrees_with_onnxruntime(gpu, from_start):
     x, angles = normal(2, 50, 48), caches(90, 8)

@@ -66,7 +66,7 @@ async def test_a_checked_port_refuses_what_does_not_fit(device, storage):
     for value in INT64S[~fits]:
         with pytest.raises(wk.CallError, match=f"x holds {value}, which is outside the range of {storage}"):
             kernel([0, value])
-        with pytest.raises(wk.DeviceError, match=f"x holds a value outside the range of {storage}"):
+        with pytest.raises(wk.CallError, match=f"x holds a value outside the range of {storage}"):
             await kernel(kernel(device.tensor(np.array([0, value])))).numpy()
     assert_array_equal(await good.numpy(), INT64S[fits], strict=True)
     assert_array_equal(await kernel(INT64S[fits]).numpy(), INT64S[fits], strict=True)

@@ -21,11 +21,11 @@ fn sign_of(x: Value) -> Value {
 }
 
 fn divide(a: Value, b: Value) -> Value {
-  return select(a / b, 0, b == 0);
+  return a / b;
 }
 
 fn remainder(a: Value, b: Value) -> Value {
-  return select(a - a / b * b, 0, b == 0);
+  return a - a / b * b;
 }
 
 fn modulo(a: Value, b: Value) -> Value {

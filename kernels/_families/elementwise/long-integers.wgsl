@@ -21,11 +21,11 @@ fn sign_of(x: vec2u) -> vec2u {
 }
 
 fn divide(a: vec2u, b: vec2u) -> vec2u {
-  return select(divide64(a, b), b, equal(b, vec2u()));
+  return divide64(a, b);
 }
 
 fn remainder(a: vec2u, b: vec2u) -> vec2u {
-  return select(subtract64(a, multiply64(divide64(a, b), b)), b, equal(b, vec2u()));
+  return subtract64(a, multiply64(divide64(a, b), b));
 }
 
 fn modulo(a: vec2u, b: vec2u) -> vec2u {

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from wgkernels.browser.faults import Run
 from wgkernels.browser.origin import Origin
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.storage import Storage
@@ -33,8 +35,6 @@ class Read(NamedTuple):
     staging: Storage
     deliver: Callable[[JsObject, str | None], None]
     """Takes the mapped staging buffer, or else an error."""
-    is_guard: bool
-    """It decides whether an origin is sound, so it is delivered before origins settle."""
     may_retry: bool
 
 
@@ -50,6 +50,9 @@ class Batch:
         """Noted only while passes are timed."""
         self.load = 0
         self.reads: list[Read] = []
+        self.fault_logs = 0
+        self.runs: list[Run] = []
+        """Those that fill the fault logs."""
         self.checks: list[Origin] = []
         """Allocations, uploads and compilations, in the order of the bridge's verdicts."""
         self.origin = Origin()
@@ -78,6 +81,11 @@ class Batch:
         self.origins.append(origin)
         self.own.add(origin)
         return origin
+
+    def note_faults(self, faults: list[list[int]]) -> None:
+        """Each is a log's place and then its words."""
+        for place, *words in faults:
+            self.runs[bisect_right(self.runs, place, key=lambda run: run.first_log) - 1].fail(place, *words)
 
     def settle_checks(self, verdicts: list[str | None]) -> str | None:
         """Gives the first failure. The last verdict is the submit's; any extra are left from an interrupted one."""

@@ -2,7 +2,16 @@
 // costs 52 µs against 3 µs here. It decides nothing: Python says what to create and what to run.
 (() => {
   const ERROR_FILTERS = ["out-of-memory", "internal", "validation"];
-  const BINDING_TYPES = { u: "uniform", r: "read-only-storage", w: "storage" };
+  const BINDING_KINDS = {
+    u: { type: "uniform" },
+    r: { type: "read-only-storage" },
+    w: { type: "storage" },
+    f: { type: "storage", hasDynamicOffset: true },
+  };
+  const LOG_BYTES = 16;
+  const LOG_STRIDE = 256; // No device needs offsets to be aligned more coarsely.
+  const LOGS_AT_ONCE = 256;
+  const MAX_SPARE_STAGING = 8;
   const MAX_BIND_GROUP_SETS = 256;
   const STAMPS_PER_QUERY_SET = 4096;
   const WAIT_FOR_LOSS_MS = 1000;
@@ -37,7 +46,7 @@
   }
 
   /** A program's bind groups for the buffers at `commands[at...]`, from a trie that has a level for each. */
-  function bindGroups(device, program, commands, at) {
+  function bindGroups(device, board, program, commands, at) {
     if (program.groups) return program.groups;
     if (program.groupSets >= MAX_BIND_GROUP_SETS) Object.assign(program, { trie: {}, groupSets: 0 });
     let node = program.trie;
@@ -49,7 +58,10 @@
     if (!node.groups) {
       program.groupSets++;
       node.groups = program.steps.map(({ layout, bindings }) => {
-        const entries = bindings.map(([slot, offset, size], binding) => {
+        if (!layout) return commands[at];
+        const entries = bindings.map((place, binding) => {
+          if (!place) return { binding, resource: { buffer: board.buffer, size: LOG_BYTES } };
+          const [slot, offset, size] = place;
           const buffer = slot < program.arity ? commands[at + slot] : program.own[slot - program.arity];
           return { binding, resource: { buffer, offset, size } };
         });
@@ -101,6 +113,53 @@
     }
   }
 
+  /** One buffer holds the fault logs of all dispatches, each at an offset of its own. So none needs a bind group. */
+  class FaultBoard {
+    #buffer;
+    #spare = [];
+
+    constructor(device) {
+      this.device = device;
+    }
+
+    get buffer() {
+      const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
+      const size = LOGS_AT_ONCE * LOG_STRIDE;
+      this.#buffer ??= this.device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST });
+      return this.#buffer;
+    }
+
+    destroy() {
+      for (const buffer of [this.#buffer, ...this.#spare.splice(0)]) buffer?.destroy();
+    }
+
+    /** Clears the next `count` logs, or as many as fit. `close` then copies them to be read. */
+    open(encoder, count) {
+      this.size = Math.min(count, LOGS_AT_ONCE) * LOG_STRIDE;
+      encoder.clearBuffer(this.buffer, 0, this.size);
+    }
+
+    close(encoder) {
+      const usage = GPUBufferUsage.COPY_DST | GPUBufferUsage.MAP_READ;
+      const staging = this.#spare.pop() ?? this.device.createBuffer({ size: this.buffer.size, usage });
+      encoder.copyBufferToBuffer(this.buffer, 0, staging, 0, this.size);
+      return { staging, size: this.size };
+    }
+
+    /** Gives the place and the words of each log that holds a fault. */
+    async read({ staging, size }, first) {
+      await staging.mapAsync(GPUMapMode.READ, 0, size);
+      const words = new Int32Array(staging.getMappedRange(0, size));
+      const faults = [];
+      for (let at = 0, place = first; at < words.length; at += LOG_STRIDE / 4, place++) {
+        if (words[at]) faults.push([place, ...words.subarray(at, at + 3)]);
+      }
+      staging.unmap();
+      if (this.#spare.push(staging) > MAX_SPARE_STAGING) this.#spare.pop().destroy();
+      return faults;
+    }
+  }
+
   /** Firefox's error says only that a shader is invalid, and keeps the cause with the module. */
   async function withCause(verdict, module) {
     const info = await module?.getCompilationInfo().catch(() => null);
@@ -114,8 +173,12 @@
     }
   }
 
-  function encodeAndSubmit(device, commands, stopwatch) {
+  /** Gives the copies of the fault board. */
+  function encodeAndSubmit(device, board, commands, logs, stopwatch) {
     let encoder = device.createCommandEncoder();
+    const copies = [];
+    let log = 0;
+    if (logs) board.open(encoder, logs);
     let pass, boundPipeline;
     const endPass = () => {
       pass?.end();
@@ -128,14 +191,25 @@
         encoder.copyBufferToBuffer(commands[at++], 0, commands[at++], 0, commands[at++]);
         continue;
       }
-      const groups = bindGroups(device, program, commands, at);
+      const groups = bindGroups(device, board, program, commands, at);
       at += program.arity;
       for (let index = 0; index < groups.length; index++) {
-        const { pipeline, x, y, z, submitAfter } = program.steps[index];
+        const { pipeline, x, y, z, submitAfter, logsFaults } = program.steps[index];
+        if (!pipeline) {
+          endPass();
+          encoder.clearBuffer(groups[index]);
+          continue;
+        }
+        if (logsFaults && log && log % LOGS_AT_ONCE === 0) {
+          endPass();
+          copies.push(board.close(encoder));
+          board.open(encoder, logs - log);
+        }
         pass ??= encoder.beginComputePass(stopwatch?.nextPass());
         if (pipeline !== boundPipeline) pass.setPipeline(pipeline);
         boundPipeline = pipeline;
-        pass.setBindGroup(0, groups[index]);
+        if (logsFaults) pass.setBindGroup(0, groups[index], [(log++ % LOGS_AT_ONCE) * LOG_STRIDE]);
+        else pass.setBindGroup(0, groups[index]);
         pass.dispatchWorkgroups(x, y, z);
         if (stopwatch || submitAfter) endPass();
         if (submitAfter) {
@@ -145,17 +219,21 @@
       }
     }
     endPass();
+    if (logs) copies.push(board.close(encoder));
     stopwatch?.resolve(encoder);
     if (commands.length) device.queue.submit([encoder.finish()]);
+    return copies;
   }
 
   return class Bridge {
     #device;
+    #board;
     #verdicts = [];
     #loss = null;
 
     constructor(device) {
       this.#device = device;
+      this.#board = new FaultBoard(device);
       device.lost.then(({ reason, message }) => (this.#loss = `${reason}: ${message}`));
     }
 
@@ -182,6 +260,10 @@
       };
     }
 
+    close() {
+      this.#board.destroy();
+    }
+
     loss() {
       return this.#loss;
     }
@@ -200,27 +282,28 @@
       const compiled = this.#checked(() => {
         const device = this.#device;
         const visibility = GPUShaderStage.COMPUTE;
-        const entries = [...kinds].map((kind, binding) => ({
-          binding,
-          visibility,
-          buffer: { type: BINDING_TYPES[kind] },
-        }));
+        const entries = [...kinds].map((kind, binding) => ({ binding, visibility, buffer: BINDING_KINDS[kind] }));
         const layout = device.createBindGroupLayout({ entries });
         module = device.createShaderModule({ code });
         const pipeline = device.createComputePipeline({
           layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
           compute: { module, entryPoint: "main" },
         });
-        return { pipeline, layout };
+        return { pipeline, layout, logsFaults: kinds.includes("f") };
       });
       this.#verdicts.push(this.#verdicts.pop().then((verdict) => verdict && withCause(verdict, module)));
       return compiled;
     }
 
-    /** A binding names one of the `arity` buffers that each run is given or, past those, one of its `own`. */
+    /** A binding names one of the `arity` buffers that each run is given or, past those, one of its `own`. Null is a fault log. */
     program(pipelines, stepsJson, arity, own) {
       const steps = JSON.parse(stepsJson).map((step, index) => ({ ...pipelines[index], ...step }));
       return { steps, arity, own, trie: {}, groupSets: 0 };
+    }
+
+    /** A program that zeros its buffer. Its step has no pipeline, and the buffer in place of a bind group. */
+    clearing() {
+      return { steps: [{}], arity: 1, trie: {}, groupSets: 0 };
     }
 
     /** One program, with its bind groups made, for flat `commands`. `ends` says which of them end a submit. */
@@ -230,7 +313,7 @@
         let at = 0;
         for (const endsSubmit of ends) {
           const program = commands[at++];
-          for (const group of bindGroups(this.#device, program, commands, at)) joined.groups.push(group);
+          for (const group of bindGroups(this.#device, this.#board, program, commands, at)) joined.groups.push(group);
           for (const step of program.steps) joined.steps.push(step);
           if (endsSubmit) joined.steps.push({ ...joined.steps.pop(), submitAfter: true });
           at += program.arity;
@@ -241,20 +324,22 @@
 
     /**
      * The lists are flat. `writes` has a buffer and a size for each piece of `written`. `commands` has a program and
-     * its buffers, or nothing and a copy's source, target and size. `maps` has a buffer and a size. Resolves to JSON
+     * its buffers, or nothing and a copy's source, target and size. `maps` has a buffer and a size. `logs` counts the dispatches that can report a fault. Resolves to JSON
      * with a verdict for each checked call since the last submit, then one for the writes and one for the commands.
      */
-    submit(writes, written, commands, maps, timed) {
+    submit(writes, written, commands, maps, logs, timed) {
       if (writes.length) this.#checked(() => withBytes(written, (bytes) => writeEach(this.#device, writes, bytes)));
       else this.#verdicts.push(null);
       const stopwatch = timed ? new Stopwatch(this.#device) : undefined;
+      let faults = [];
       this.#checked(() => {
-        encodeAndSubmit(this.#device, commands, stopwatch);
+        const copies = encodeAndSubmit(this.#device, this.#board, commands, logs, stopwatch);
+        faults = copies.map((copy, index) => this.#board.read(copy, index * LOGS_AT_ONCE));
       });
       const verdicts = Promise.all(this.#verdicts.splice(0));
       const mapped = maps.length ? this.#map(maps) : [];
       if (maps.length) verdicts.then(() => prodUntil(this.#device, mapped));
-      return this.#report(verdicts, mapped, stopwatch?.nanoseconds() ?? []);
+      return this.#report(verdicts, mapped, Promise.allSettled(faults), stopwatch?.nanoseconds() ?? []);
     }
 
     #map(maps) {
@@ -269,12 +354,15 @@
     }
 
     async #report(...pending) {
-      const [verdicts, maps, nanoseconds] = await Promise.all(pending);
-      if (maps.some(Boolean) && !verdicts.some(Boolean)) {
+      const [verdicts, maps, logs, nanoseconds] = await Promise.all(pending);
+      const faults = logs.flatMap(({ value }) => value ?? []);
+      const unread = logs.find(({ reason }) => reason);
+      if ((unread || maps.some(Boolean)) && !verdicts.some(Boolean)) {
         // A map fails before `lost` says why.
         await Promise.race([this.#device.lost, sleep(WAIT_FOR_LOSS_MS)]);
       }
-      return JSON.stringify({ verdicts, maps, nanoseconds, loss: this.#loss });
+      if (unread) verdicts.push(verdicts.pop() ?? `its fault logs could not be read: ${unread.reason}`);
+      return JSON.stringify({ verdicts, maps, faults, nanoseconds, loss: this.#loss });
     }
 
     read(staging, offset, target) {

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wgkernels.arrays import as_array
-from wgkernels.browser.origin import SOUND
+from wgkernels.browser.origin import SOUND, as_exception
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import STORAGE, Buffer
 from wgkernels.browser.queue import lost_message
@@ -18,7 +18,7 @@ from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, storage_of
 from wgkernels.browser.winners import Winners
 from wgkernels.dtypes import plain_form
-from wgkernels.errors import CallError, DeviceError
+from wgkernels.errors import CallError
 from wgkernels.plan import DeviceInfo, Spec
 from wgkernels.plan.device_info import checked_bytes
 from wgkernels.wording import byte_size
@@ -82,7 +82,7 @@ class Device:
 
     def zeros(self, shape: int | Iterable[int], dtype: Any = "float32") -> Tensor:
         runtime, (spec, form, nbytes) = self._runtime, self._layout(shape, dtype)
-        storage = runtime.fill(runtime.allocate(nbytes), 0)
+        storage = runtime.clear(runtime.allocate(nbytes))
         runtime.end_call()
         return Tensor(runtime, storage, spec, form)
 
@@ -106,12 +106,12 @@ class Device:
         return Tensor(self._runtime, Storage(buffer, nbytes, None), spec, form)
 
     async def synchronize(self) -> None:
-        """Waits for all queued work. Raises a `DeviceError` for a failure that no read has reported."""
+        """Waits for all queued work. Raises a failure that no read has reported."""
         queue = self._runtime.queue
         await self._runtime.finished()
         failure, queue.unreported = queue.unreported, None
         if failure:
-            raise DeviceError(failure)
+            raise as_exception(failure)
 
     async def capture(self, function: Callable[..., Any], /, *examples: Any) -> Replay:
         """Calls `function` once, on tensors that hold copies of the examples, and records its GPU work.

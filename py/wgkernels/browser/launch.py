@@ -13,10 +13,10 @@ from wgkernels.browser.program import Program
 from wgkernels.browser.runtime import POISON, Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.plan import Plan
-from wgkernels.plan.model import Operand, PlannedPass
+from wgkernels.plan.model import BoundBuffer, Operand, PlannedPass
 
-_Need = tuple[int, int, Kind, bool]
-"""A slot that a run must fill: its bytes, the kind of buffer that holds them, and whether they must be zeros."""
+_Need = tuple[int, Operand, Kind]
+"""A slot that a run must fill, and the kind of buffer that holds it."""
 
 
 class _Preparation(NamedTuple):
@@ -41,7 +41,9 @@ class Direct:
 
 
 class Launch:
-    def __init__(self, runtime: Runtime, plan: Plan, label: str, owner: Hashable) -> None:
+    def __init__(self, runtime: Runtime, plan: Plan, label: str, owner: Hashable, *, clears: bool) -> None:
+        """With `clears`, new outputs and intermediates start as zeros, as WebGPU's own buffers do."""
+        self._clears = clears
         self.plan = plan
         self.owner = owner
         self._runtime = runtime
@@ -71,8 +73,8 @@ class Launch:
         slot = len(self.inputs)
         if self._preparations or len(self._needs) != 1 or self._program.slots != tuple(range(slot + 1)):
             return None
-        _, _, kind, zeroed = self._needs[0]
-        return None if zeroed else Direct(self._program, kind, self._operands[slot], output_layout)
+        _, output, kind = self._needs[0]
+        return None if output.zeroed or self._clears else Direct(self._program, kind, output, output_layout)
 
     def compile_error(self) -> str | None:
         programs = [self._program, *(preparation.program for preparation in self._preparations)]
@@ -80,15 +82,18 @@ class Launch:
         return next((error for error in errors if error and INTERRUPTED not in error), None)
 
     def _needs_of(self, slots: Iterable[int]) -> list[_Need]:
-        operands = {slot: self._operands[slot] for slot in slots}
-        return [(slot, o.nbytes, self._runtime.pool.kind_for(o.nbytes), o.zeroed) for slot, o in operands.items()]
+        return [
+            (slot, self._operands[slot], self._runtime.pool.kind_for(self._operands[slot].nbytes)) for slot in slots
+        ]
 
     def _dispatch(self, program: Program, needs: list[_Need], storages: dict[int, Storage]) -> None:
         runtime = self._runtime
-        for slot, nbytes, kind, zeroed in needs:
+        for slot, operand, kind in needs:
             if slot not in storages:
-                storages[slot] = runtime.allocate(nbytes, kind)
-            if zeroed:
+                storages[slot] = runtime.allocate(operand.nbytes, kind)
+                if self._clears and (operand.is_atomic or not runtime.poison):
+                    runtime.clear(storages[slot])
+            if operand.zeroed:
                 runtime.fill(storages[slot], 0)
         poisoned = program.stand_ins if runtime.poison else ()
         for stand_in in poisoned:
@@ -104,7 +109,9 @@ class Launch:
 
     def _preparation(self, step: PlannedPass, label: str) -> _Preparation:
         bindings = [
-            bound if isinstance(bound, bytes) else (bound.nbytes, bound.writable, self._operands[bound.slot].zeroed)
+            (bound.nbytes, bound.writable, self._operands[bound.slot].zeroed)
+            if isinstance(bound, BoundBuffer)
+            else bound
             for bound in step.bindings
         ]
         buffers = [buffer for buffer in step.buffers if buffer.slot not in self._empty]

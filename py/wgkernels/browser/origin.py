@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
+from wgkernels.errors import CallError, DeviceError, KernelError
+
 INTERRUPTED = "Python was interrupted while it sent this work to the GPU. Run it again."
+
+
+class Fault(str):
+    """The message for bad data that a shader found. Unlike other failures, it leaves the device's state sound."""
+
+    __slots__ = ()
+
+
+def as_exception(error: str) -> KernelError:
+    return CallError(error) if isinstance(error, Fault) else DeviceError(error)
 
 
 class Origin:
@@ -11,7 +23,7 @@ class Origin:
     It fails if that work fails, or if any of its sources did.
     """
 
-    __slots__ = ("error", "sound", "sources", "subject")
+    __slots__ = ("error", "is_shared", "sound", "sources", "subject")
 
     def __init__(self, sources: tuple[Origin, ...] = (), subject: str = "") -> None:
         self.sources = sources
@@ -19,13 +31,15 @@ class Origin:
         """What a failure of its own is reported as."""
         self.sound = False
         self.error: str | None = None
+        self.is_shared = False
+        """JavaScript can see one of its values, so no read may ever report its fault."""
 
     def settle(self, own_error: str | None) -> None:
         """Its sources have settled already, since they came first."""
-        inherited = next((source.error for source in self.sources if source.error), None)
-        self.error = inherited or self.error or own_error
-        self.sound = self.error is None
-        self.sources = ()
+        error = self.error or own_error
+        for source in reversed(self.sources):
+            error = source.error or error
+        self.error, self.sound, self.sources = error, error is None, ()
 
 
 SOUND = Origin()

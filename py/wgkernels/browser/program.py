@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from wgkernels.browser.batch import MAX_BATCH_LOAD
+from wgkernels.browser.faults import Reach
 from wgkernels.browser.half_casts import replace_half_casts
 from wgkernels.browser.origin import Origin
 from wgkernels.browser.platform import JsObject
@@ -14,7 +15,7 @@ from wgkernels.browser.pool import FOR_TENSORS, FOR_UNIFORMS
 from wgkernels.browser.queue import Queue
 from wgkernels.browser.storage import Storage
 from wgkernels.lru import LruCache
-from wgkernels.plan.model import EMPTY_BINDING_BYTES, PlannedPass
+from wgkernels.plan.model import EMPTY_BINDING_BYTES, BoundBuffer, FaultLog, PlannedPass
 
 MAX_PIPELINES = 512
 
@@ -40,6 +41,10 @@ class Program(NamedTuple):
     """The storage that it binds besides its slots, such as its uniforms, which must live as long as it does."""
     stand_ins: Sequence[Storage] = ()
     """The zeros that it binds in place of empty operands, since WebGPU binds nothing empty."""
+    logs: Sequence[FaultLog] = ()
+    """Of its passes that can report a fault."""
+    reaches: Sequence[Reach] = ()
+    """Empty if each result depends on every slot, and on no log."""
 
 
 class Compiler:
@@ -49,6 +54,7 @@ class Compiler:
         self._queue = queue
         self._lacks_half_casts = lacks_half_casts
         self._pipelines: LruCache[Pipeline] = LruCache(MAX_PIPELINES)
+        self.clearing = Program(queue.bridge.clearing(), (), (0,), (0,), load=1, pipelines=(), keeps=None)
 
     def program(self, passes: Sequence[PlannedPass], label: str, empty: Collection[int] = ()) -> Program:
         """The slots that are `empty` hold nothing, so the program binds stand-ins of its own, and no run has to."""
@@ -69,6 +75,8 @@ class Compiler:
                 "bindings": [
                     [len(positions), offsets[bound], len(bound)]
                     if isinstance(bound, bytes)
+                    else None
+                    if isinstance(bound, FaultLog)
                     else [positions[bound.slot], 0, bound.nbytes]
                     for bound in step.bindings
                 ],
@@ -77,21 +85,23 @@ class Compiler:
         ]
         pipelines = tuple(self._pipeline(step, label) for step in passes)
         handles, own_buffers = to_js([pipeline.handle for pipeline in pipelines]), to_js([each.gpu for each in own])
+        written = tuple({positions[buffer.slot] for buffer in buffers if buffer.writable and buffer.slot not in empty})
+        logs = [bound for step in passes for bound in step.bindings if isinstance(bound, FaultLog)]
         return Program(
             handle=self._queue.bridge.program(handles, json.dumps(steps), len(slots), own_buffers),
             passes=tuple((label, step.name) for step in passes),
             slots=tuple(slots),
-            written=tuple(
-                {positions[buffer.slot] for buffer in buffers if buffer.writable and buffer.slot not in empty}
-            ),
+            written=written,
             load=int(sum(loads)),
             pipelines=pipelines,
             keeps=own,
             stand_ins=zeros,
+            logs=logs,
+            reaches=[Reach(written, sources=-1, logs=-1)] if logs else (),
         )
 
     def join(
-        self, programs: list[Program], commands: list[JsObject], arity: int, written: list[int], keeps: object
+        self, programs: list[Program], commands: list[JsObject], arity: int, reaches: list[Reach], keeps: object
     ) -> Program:
         """One program that runs `commands`, bound for good. Its slots serve only to trace failures."""
         from pyodide.ffi import to_js
@@ -104,14 +114,16 @@ class Compiler:
             handle=handle,
             passes=tuple(step for program in programs for step in program.passes),
             slots=tuple(range(arity)),
-            written=tuple(written),
+            written=tuple(index for reach in reaches for index in reach.results),
             load=sum(program.load for program in programs),
             pipelines=(),
             keeps=(keeps, programs),
+            logs=[log for program in programs for log in program.logs],
+            reaches=reaches,
         )
 
     def _pipeline(self, step: PlannedPass, label: str) -> Pipeline:
-        kinds = "".join("u" if isinstance(bound, bytes) else "rw"[bound.writable] for bound in step.bindings)
+        kinds = "".join(map(_kind, step.bindings))
         pipeline = self._pipelines.get((step.wgsl, kinds))
         if pipeline is None or pipeline.origin.error:
             subject = f"The pass {step.name} of {label} did not compile"
@@ -137,6 +149,11 @@ class Compiler:
             "Constants could not be uploaded", lambda: self._queue.bridge.write(storage.gpu, 0, content)
         )
         return storage
+
+
+def _kind(bound: BoundBuffer | FaultLog | bytes) -> str:
+    """The bridge's letter for it."""
+    return "rw"[bound.writable] if isinstance(bound, BoundBuffer) else "u" if isinstance(bound, bytes) else "f"
 
 
 def _ends_of_submits(loads: list[float]) -> Iterator[bool]:

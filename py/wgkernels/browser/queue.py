@@ -9,7 +9,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from wgkernels.browser.batch import LOAD_OF_A_CALL, MAX_BATCH_LOAD, Batch, Read, Timer
-from wgkernels.browser.origin import INTERRUPTED, Origin
+from wgkernels.browser.faults import Run
+from wgkernels.browser.origin import INTERRUPTED, Fault, Origin
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.browser.pool import FOR_READBACK, Kind, Pool
 from wgkernels.browser.storage import Storage
@@ -63,7 +64,7 @@ class Queue:
         return self.checked(subject, lambda: self.bridge.buffer(*kind))
 
     def dispatch(self, program: Program, storages: list[Storage]) -> None:
-        """`storages` are those of `program.slots`. Work on a value that is known to have failed is not run."""
+        """`storages` are those of `program.slots`. Work on a value that the device has failed is not run."""
         batch = self._open or self.batch()
         command = [program.handle]
         doubts: tuple[Origin, ...] = ()
@@ -72,13 +73,16 @@ class Queue:
             if not storage.origin.sound:
                 doubts += (storage.origin,)
         origin = doubts[0] if len(doubts) == 1 and doubts[0] in batch.own else batch.origin_after(doubts)
-        if origin.error is None:
+        is_run = origin.error is None or (program.reaches and all(map(_has_a_buffer, doubts)))
+        if is_run:
             if self.timers:
                 batch.programs.append(program)
             batch.commands += command
             batch.load += program.load + LOAD_OF_A_CALL
             if batch.load >= MAX_BATCH_LOAD:
                 self.urgent = True
+            if program.reaches:
+                return _trace(batch, program, storages)
         for index in program.written:
             storages[index].origin = origin
 
@@ -95,20 +99,13 @@ class Queue:
         if batch.load >= MAX_BATCH_LOAD:
             self.urgent = True
 
-    def read(
-        self,
-        source: Storage,
-        deliver: Callable[[JsObject, str | None], None],
-        *,
-        is_guard: bool = False,
-        may_retry: bool = True,
-    ) -> None:
+    def read(self, source: Storage, deliver: Callable[[JsObject, str | None], None], *, may_retry: bool = True) -> None:
         if error := self.fault or source.origin.error:
             deliver(None, error)
             return
         batch, size = self.batch(), source.nbytes
         staging = Storage(self.pool.take(self.pool.kind_for(size, FOR_READBACK)), size, self.pool)
-        batch.reads.append(Read(source, source.origin, staging, deliver, is_guard, may_retry and not is_guard))
+        batch.reads.append(Read(source, source.origin, staging, deliver, may_retry))
         batch.commands += [None, source.gpu, staging.gpu, size]
 
     def request_flush(self) -> None:
@@ -136,7 +133,7 @@ class Queue:
         batch.timers = list(self.timers) if batch.programs else []
         maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
         writes, commands, maps = map(self._to_js, (batch.writes, batch.commands, maps))
-        report = self.bridge.submit(writes, batch.written, commands, maps, bool(batch.timers))
+        report = self.bridge.submit(writes, batch.written, commands, maps, batch.fault_logs, bool(batch.timers))
         for sent in (batch.writes, batch.written, batch.commands):
             sent.clear()
         return report
@@ -144,7 +141,9 @@ class Queue:
     def _report_of_interruption(self, batch: Batch) -> asyncio.Future[str]:
         verdicts, maps = [INTERRUPTED] * (len(batch.checks) + 2), [INTERRUPTED] * len(batch.reads)
         report = self._loop.create_future()
-        report.set_result(json.dumps({"verdicts": verdicts, "maps": maps, "nanoseconds": [], "loss": None}))
+        report.set_result(
+            json.dumps({"verdicts": verdicts, "maps": maps, "faults": [], "nanoseconds": [], "loss": None})
+        )
         return report
 
     def is_alive(self) -> bool:
@@ -156,6 +155,7 @@ class Queue:
         if self.fault is None:
             self.fault = fault
             self._start_afresh()
+            self.bridge.close()
 
     def _start_afresh(self) -> None:
         self.flush()
@@ -167,7 +167,13 @@ class Queue:
             self._settle(self._in_flight.popleft(), **json.loads(report.result()))
 
     def _settle(
-        self, batch: Batch, verdicts: list[str | None], maps: list[str | None], nanoseconds: list[int], loss: str | None
+        self,
+        batch: Batch,
+        verdicts: list[str | None],
+        maps: list[str | None],
+        faults: list[list[int]],
+        nanoseconds: list[int],
+        loss: str | None,
     ) -> None:
         if loss:
             self.shut_down(lost_message(loss))
@@ -183,15 +189,14 @@ class Queue:
             self.unreported = self.unreported or cause
             self._start_afresh()
 
-        reads = list(zip(batch.reads, maps, strict=True))
-        for read, map_error in reads:
-            if read.is_guard:
-                self._finish(read, voided, map_error)
+        if not voided:
+            batch.note_faults(faults)
         for origin in batch.origins:
             origin.settle(voided)
-        for read, map_error in reads:
-            if not read.is_guard:
-                self._finish(read, voided, map_error)
+            if origin.is_shared:
+                self.unreported = self.unreported or origin.error
+        for read, map_error in zip(batch.reads, maps, strict=True):
+            self._finish(read, voided, map_error)
         if nanoseconds and not voided:
             for timer in batch.timers:
                 timer(batch.programs, nanoseconds)
@@ -214,6 +219,27 @@ class Queue:
         self.read(read.source, read.deliver, may_retry=False)
         if goes_alone:
             self.flush()
+
+
+def _has_a_buffer(origin: Origin) -> bool:
+    return origin.error is None or isinstance(origin.error, Fault)
+
+
+def _trace(batch: Batch, program: Program, storages: list[Storage]) -> None:
+    """Gives each of a program's reaches an origin of its own."""
+    doubts: dict[Origin, int] = {}
+    for index, storage in enumerate(storages):
+        if not storage.origin.sound:
+            doubts[storage.origin] = doubts.get(storage.origin, 0) | 1 << index
+    origins = []
+    for results, sources, logs in program.reaches:
+        own_doubts = tuple([doubt for doubt, bits in doubts.items() if bits & sources])
+        origins.append(origin := batch.new_origin(own_doubts) if logs else batch.origin_after(own_doubts))
+        for index in results:
+            storages[index].origin = origin
+    if program.logs:
+        batch.runs.append(Run(batch.fault_logs, program.logs, program.reaches, origins))
+        batch.fault_logs += len(program.logs)
 
 
 def lost_message(reason: str) -> str:

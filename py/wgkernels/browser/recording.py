@@ -5,6 +5,7 @@ from __future__ import annotations
 import weakref
 from typing import Any
 
+from wgkernels.browser.faults import Reach
 from wgkernels.browser.origin import Origin
 from wgkernels.browser.pool import Buffer, Kind, Pool
 from wgkernels.browser.program import Program
@@ -31,13 +32,18 @@ class Recording:
         self.written: set[Buffer] = set()
         self.replaced: set[Buffer] = set()
         """Those from outside that are overwritten whole before anything reads them."""
-        self.guards: list[tuple[Storage, str]] = []
+        self.bits: dict[Buffer, int] = {}
+        """One for each buffer whose first contents come from elsewhere."""
+        self.lineage: dict[Buffer, tuple[int, int]] = {}
+        """What each buffer's contents are computed from: some of `bits`, and a bit for each fault log."""
+        self._logs = 0
         self.origins: set[Origin] = set()
 
     def allocate(self, nbytes: int, kind: Kind) -> Storage:
         fits = [free for free, stock in list(self._free.items()) if stock and 1 <= free[0] / kind[0] <= _MOST_SLACK]
         storage = Storage(self._free[min(fits)].pop() if fits else self._borrow(kind), nbytes, self)
         self.lent.add(storage)
+        self.lineage[storage.buffer] = (0, 0)
         return storage
 
     def _borrow(self, kind: Kind) -> Buffer:
@@ -52,6 +58,7 @@ class Recording:
         self.programs.append(program)
         self.commands += [program.handle, *(storage.gpu for storage in storages)]
         self.written.update(storages[index].buffer for index in program.written)
+        self._follow(program, [storage.buffer for storage in storages])
         for storage in storages:
             self.origins.add(storage.origin)
             if storage.lender is self:
@@ -61,6 +68,21 @@ class Recording:
             else:
                 self.outside.setdefault(storage.buffer, weakref.ref(storage))
 
+    def note_source(self, buffer: Buffer) -> tuple[int, int]:
+        self.lineage[buffer] = (self.bits.setdefault(buffer, 1 << len(self.bits)), 0)
+        return self.lineage[buffer]
+
+    def _follow(self, program: Program, buffers: list[Buffer]) -> None:
+        before = [self.lineage.get(buffer) or self.note_source(buffer) for buffer in buffers]
+        for reach in program.reaches or [Reach(program.written, sources=-1, logs=0)]:
+            sources, logs = 0, (reach.logs & (1 << len(program.logs)) - 1) << self._logs
+            for index, (its_sources, its_logs) in enumerate(before):
+                if reach.sources >> index & 1:
+                    sources, logs = sources | its_sources, logs | its_logs
+            self.lineage.update((buffers[index], (sources, logs)) for index in reach.results)
+        self._logs += len(program.logs)
+
     def note_replacement(self, storage: Storage) -> None:
+        self.lineage[storage.buffer] = (0, 0)
         if storage.lender is not self and storage.buffer not in self.outside:
             self.replaced.add(storage.buffer)

@@ -6,13 +6,15 @@ from collections.abc import Callable, Collection, Coroutine, Sequence
 from typing import Any, NamedTuple
 
 from wgkernels.arrays import Array, as_array, dtype_name
+from wgkernels.browser.faults import Reach
+from wgkernels.browser.origin import Fault, as_exception
 from wgkernels.browser.program import Program
 from wgkernels.browser.recording import Recording
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.browser.tensor import Tensor, storage_of, stored_as
 from wgkernels.dtypes import plain_form
-from wgkernels.errors import CallError, DeviceError
+from wgkernels.errors import CallError
 from wgkernels.plan import Spec
 from wgkernels.plan.device_info import checked_bytes
 
@@ -27,7 +29,6 @@ class _Tape(NamedTuple):
     inputs: list[Tensor]
     updated_inputs: list[int]
     result: Any
-    guards: list[tuple[Storage, str]]
     read: frozenset[Storage]
     written: frozenset[Storage]
     """`read` and `written` are what it uses from outside."""
@@ -50,10 +51,7 @@ class Replay:
             _copy_in(runtime, value, port)
         for storage in tape.replaced:
             runtime.forget_contents(storage)
-        if tape.program.passes:
-            runtime.dispatch(tape.program, tape.storages)
-        for flag, message in tape.guards:
-            runtime.guard(flag, message, [tape.storages[index] for index in tape.program.written])
+        runtime.dispatch(tape.program, tape.storages)
         result = _map_tensors(tape.result, self._fresh_copy)
         for index in tape.updated_inputs:
             if isinstance(target := values[index], Tensor):
@@ -104,16 +102,17 @@ async def capture(runtime: Runtime, function: Callable[..., Any], examples: Sequ
     try:
         tape = _record(runtime, recording, function, examples)
     finally:
-        recording.guards.clear()
         _move_out(runtime, recording)
-    origins = recording.origins
+    origins, of_constants = recording.origins, {storage.origin for storage in recording.constants}
     del recording  # Or an error's traceback would hold its buffers.
     await runtime.finished()
-    if cause := next((origin.error for origin in origins if origin.error), None):
+    # A fault in an example says nothing of a replay's inputs.
+    errors = (origin.error for origin in origins if origin in of_constants or not isinstance(origin.error, Fault))
+    if cause := next(filter(None, errors), None):
         del tape
         if runtime.queue.unreported == cause:
             runtime.queue.unreported = None
-        raise DeviceError(cause)
+        raise as_exception(cause)
     return Replay(runtime, tape)
 
 
@@ -139,6 +138,7 @@ def _stand_in(runtime: Runtime, recording: Recording, example: Any, index: int) 
     nbytes = checked_bytes(spec, form, runtime.info, what)
     tensor = Tensor(runtime, recording.allocate(nbytes, runtime.pool.kind_for(nbytes)), spec, form)
     _copy_in(runtime, value, tensor)
+    recording.note_source(storage_of(tensor, runtime, what).buffer)
     return tensor
 
 
@@ -156,22 +156,31 @@ class _TapeMaker:
         inputs = [self._port(argument) for argument in arguments]
         given = list(self._twins.values())
         result = _map_tensors(returned, self._port)
-        guards = [(self._twin(flag), message) for flag, message in recording.guards]
         made = [twin for twin in self._twins.values() if twin not in given]
         storages = [*given, *made, *outside]
         changed = [index for index, storage in enumerate(storages) if storage.buffer in recording.written]
+        reaches = self._reaches(storages, changed)
         keeps = (recording.owned, recording.constants, outside)
         return _Tape(
-            program=self._runtime.compiler.join(recording.programs, recording.commands, len(storages), changed, keeps),
+            program=self._runtime.compiler.join(recording.programs, recording.commands, len(storages), reaches, keeps),
             storages=storages,
             replaced=made + [storage for storage in outside if storage.buffer in recording.replaced],
             inputs=inputs,
             updated_inputs=[index for index in changed if index < len(given)],
             result=result,
-            guards=guards,
             read=frozenset(outside),
             written=frozenset(storage for storage in outside if storage.buffer in recording.written),
         )
+
+    def _reaches(self, storages: list[Storage], changed: list[int]) -> list[Reach]:
+        bits = [self._recording.bits.get(storage.buffer, 0) for storage in storages]
+        results: dict[tuple[int, int], list[int]] = {}
+        for index in changed:
+            results.setdefault(self._recording.lineage[storages[index].buffer], []).append(index)
+        return [
+            Reach(tuple(indices), sum(1 << slot for slot, bit in enumerate(bits) if bit & sources), logs)
+            for (sources, logs), indices in results.items()
+        ] or [Reach((), 0, 0)]
 
     def _outside(self) -> list[Storage]:
         alive = [storage for reference in self._recording.outside.values() if (storage := reference())]

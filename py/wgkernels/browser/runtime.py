@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from wgkernels.arrays import Array
 from wgkernels.browser import transfer
 from wgkernels.browser.pending import Readback
@@ -77,9 +75,11 @@ class Runtime:
         return self.copy(storage) if to_write else storage
 
     def dispatch(self, program: Program, storages: list[Storage]) -> None:
-        if self.shares_buffers and any(storage.buffer.shared for storage in storages):
-            self.queue.urgent = True  # The page may change or read such a buffer at any moment.
         self.queue.dispatch(program, storages)
+        if self.shares_buffers:
+            for storage in storages:
+                if storage.buffer.shared:  # The page may change or read it at any moment.
+                    self.queue.urgent = storage.origin.is_shared = True
         if self.recording is not None:
             self.recording.add(program, storages)
 
@@ -126,6 +126,11 @@ class Runtime:
         self.chore([storage], chores.fill, storage.nbytes, word)
         return storage
 
+    def clear(self, storage: Storage) -> Storage:
+        """Zeros one of the pool's buffers, with no shader to compile."""
+        self.dispatch(self.compiler.clearing, [storage])
+        return storage
+
     def copy(self, source: Storage, target: Storage | None = None) -> Storage:
         target = target or self.allocate(source.nbytes)
         self.forget_contents(target)
@@ -135,30 +140,8 @@ class Runtime:
     def convert(self, source: Storage, count: int, forms: tuple[str, str], overflow: str | None) -> Storage:
         """A copy in another form. A value that does not fit fails it with the message `overflow`, or else saturates."""
         target = self.allocate(buffer_bytes(count, forms[1]))
-        if overflow is None or forms[1] not in ("int32", "uint32"):
-            self.chore([source, target], chores.convert, count, *forms, False)
-            return target
-        flag = self.fill(self.allocate(4), 0)
-        self.chore([source, target, flag], chores.convert, count, *forms, True)
-        self.guard(flag, overflow, [target])
+        self.chore([source, target], chores.convert, count, *forms, overflow)
         return target
-
-    def guard(self, flag: Storage, message: str, dependents: list[Storage]) -> None:
-        """Fails the dependents if the GPU sets the flag."""
-        if recording := self.recording:
-            # A replay reads its flags at its end, by when one from outside may have been used again.
-            recording.guards.append((flag if flag.lender is recording else self.copy(flag), message))
-        origin = self.queue.batch().new_origin(tuple(storage.origin for storage in (flag, *dependents)))
-
-        def deliver(staging: JsObject, error: str | None) -> None:
-            word = np.zeros(4, np.uint8)
-            if error is None:
-                self.queue.bridge.read(staging, 0, word.data)
-            origin.error = message if word.any() else error
-
-        self.queue.read(flag, deliver, is_guard=True)
-        for storage in dependents:
-            storage.origin = origin
 
     def _forget_what_may_be_bad(self) -> None:
         for launch in self.launches.values():

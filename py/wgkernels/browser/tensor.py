@@ -11,13 +11,14 @@ import numpy as np
 
 from wgkernels.arrays import Array, as_array, dtype_name, narrow
 from wgkernels.browser import transfer
+from wgkernels.browser.origin import as_exception
 from wgkernels.browser.pending import NotOnHost, Readback
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.pool import COPY_SRC
 from wgkernels.browser.runtime import Runtime
 from wgkernels.browser.storage import Storage
 from wgkernels.dtypes import form_bytes, plain_form
-from wgkernels.errors import CallError, DeviceError
+from wgkernels.errors import CallError
 from wgkernels.plan import Spec, chores
 from wgkernels.plan.device_info import checked_bytes
 from wgkernels.plan.spec import as_shape
@@ -63,8 +64,8 @@ class Tensor(NotOnHost):
         if self._form != plain_form(self._spec.dtype):
             raise CallError(f"This {self._spec} is held as {self._form}. Share a full-width copy: `device.tensor(it)`.")
         if error := self._runtime.queue.fault or storage.origin.error:
-            raise DeviceError(error)
-        storage.buffer.shared = self._runtime.shares_buffers = True
+            raise as_exception(error)
+        storage.buffer.shared = storage.origin.is_shared = self._runtime.shares_buffers = True
         self._runtime.queue.flush()
         return storage.gpu
 

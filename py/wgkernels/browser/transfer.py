@@ -9,11 +9,11 @@ import numpy as np
 
 from wgkernels.arrays import Array
 from wgkernels.browser.batch import UPLOAD_FAILED
+from wgkernels.browser.origin import as_exception
 from wgkernels.browser.platform import JsObject
 from wgkernels.browser.queue import Queue
 from wgkernels.browser.storage import Storage
 from wgkernels.dtypes import buffer_bytes, form_bytes
-from wgkernels.errors import DeviceError
 from wgkernels.plan.spec import Spec
 
 # Up to here, copying an array once more costs less than a call into JavaScript of its own.
@@ -54,7 +54,7 @@ def download(queue: Queue, storage: Storage, spec: Spec, form: str) -> asyncio.F
         if future.cancelled():
             return
         try:
-            future.set_result(DeviceError(error) if error else _copy_out(queue, staging, spec, form))
+            future.set_result(as_exception(error) if error else _copy_out(queue, staging, spec, form))
         except Exception as failure:  # Such as a full heap. It belongs to the reader, not to the event loop.
             future.set_result(failure)
 

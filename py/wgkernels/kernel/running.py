@@ -107,5 +107,5 @@ def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Set
             runtime.warned.put((owner, skipped), True)
             message = f"{package.op_id} runs {plan.variant}, because {skipped} is broken here. {broken[skipped]}"
             warnings.warn(message, RuntimeWarning, stacklevel=_CALLERS_FRAME)
-    launch = Launch(runtime, plan, f"{package.op_id} ({plan.variant})", owner)
+    launch = Launch(runtime, plan, f"{package.op_id} ({plan.variant})", owner, clears=not package.is_builtin)
     return runtime.launches.put(key, launch, 1 + len(plan.passes) // _PASSES_PER_WEIGHT)

@@ -51,7 +51,7 @@ def builtin_folder(name: str) -> Path:
 @cache
 def load_builtin(name: str) -> Package:
     """The project's tests verify these, so loading one parses no more than a call needs."""
-    return read_package(SourceFiles(builtin_folder(name)))
+    return read_package(SourceFiles(builtin_folder(name)))._replace(is_builtin=True)
 
 
 def load_folder(folder: Path) -> Package:

@@ -13,6 +13,9 @@ Derives = Mapping[str, Formula]
 
 TEMPLATE_SUFFIXES = (".wgsl", ".wgsl.jinja")
 
+FAULT_LOG = "wgkernels_fault"
+"""The id of the intermediate in which a shader reports bad data. To another runtime it is plain scratch."""
+
 SCOPE_NAMES = frozenset(
     {"shapes", "ranks", "tensorDtypes", "present", "dtypes", "logicalDtypes"}
     | {"attrs", "args", "tunables", "derive", "repeat", "device", "DISPATCH_FOLD_WIDTH"}
@@ -109,6 +112,8 @@ class Intermediate(NamedTuple):
     dtype: str
     shape: Formula
     zeroed: bool
+    faults: tuple[str, ...]
+    """If it is the fault log, the message for each of the faults that a shader can report there."""
 
 
 class Variant(NamedTuple):
@@ -143,6 +148,8 @@ class Package(NamedTuple):
     """In selection order."""
     templates: Mapping[str, Template]
     """By the path that passes name."""
+    is_builtin: bool = False
+    """Its kernels are known to write all of their outputs, and to read nothing that they have not written."""
 
     def allowed_dtypes(self, port: Port) -> tuple[str, ...] | None:
         return None if port.dtype is None else self.type_constraints.get(port.dtype, (port.dtype,))

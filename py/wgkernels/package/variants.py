@@ -11,7 +11,7 @@ from wgkernels.package.derives import read_clauses, read_derives
 from wgkernels.package.document import Node, count_strings
 from wgkernels.package.families import expand_families
 from wgkernels.package.formula import Formula
-from wgkernels.package.model import Intermediate, Pass, Port, Requirements, UniformBinding, Variant
+from wgkernels.package.model import FAULT_LOG, Intermediate, Pass, Port, Requirements, UniformBinding, Variant
 from wgkernels.package.passes import each_pass, read_steps
 
 MAX_REQUIREMENTS = 64
@@ -106,5 +106,6 @@ def _read_intermediates(variant: Node) -> dict[str, Intermediate]:
             dtype=node["dtype"].choice(_SCRATCH_DTYPES),
             shape=Formula(node["shape"]),
             zeroed=node.get("zeroInit", False).flag(),
+            faults=tuple(node["description"].text().splitlines()) if name == FAULT_LOG else (),
         )
     return intermediates

@@ -6,7 +6,7 @@ import struct
 
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.plan.dispatch import fold
-from wgkernels.plan.model import BoundBuffer, PlannedPass
+from wgkernels.plan.model import BoundBuffer, FaultLog, PlannedPass
 
 _THREADS = 256
 
@@ -62,8 +62,8 @@ def copy(nbytes: int) -> PlannedPass:
     return _chore("copy", "dst[i] = src[i];", nbytes // 4, {"src": nbytes, "dst": nbytes})
 
 
-def convert(count: int, source: str, target: str, checked: bool) -> PlannedPass:
-    """Slots: the source, the target and, if `checked`, a word that is set when a value does not fit."""
+def convert(count: int, source: str, target: str, overflow: str | None) -> PlannedPass:
+    """Slots: the source, the target. A value that does not fit is the fault `overflow`, or else saturates."""
     sizes = {"src": buffer_bytes(count, source), "dst": buffer_bytes(count, target)}
     if target == "uint8":
         body = """var word = 0u;
@@ -76,9 +76,10 @@ def convert(count: int, source: str, target: str, checked: bool) -> PlannedPass:
     high_word, least, greatest = _NARROW_RANGES[target]
     body += f"""let fits = wide.y == {high_word};
   dst[i] = select(select({greatest}, {least}, wide.y >= 0x80000000u), wide.x, fits);"""
-    if checked:
-        return _chore("narrow", body + "\n  if (!fits) { overflow[0] = 1u; }", count, sizes | {"overflow": 4})
-    return _chore("narrow", body, count, sizes)
+    if overflow is None:
+        return _chore("narrow", body, count, sizes)
+    step = _chore("narrow", body + "\n  if (!fits) { fault[0] = 1u; }", count, sizes | {"fault": 0})
+    return step._replace(bindings=(*step.bindings[:-1], FaultLog((overflow,))))
 
 
 def _chore(name: str, body: str, threads: int, sizes: dict[str, int], *params: int) -> PlannedPass:

@@ -8,15 +8,16 @@ from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError, PackageError
 from wgkernels.jinja.limits import spend
 from wgkernels.package import Package
-from wgkernels.package.model import Pass, Repeat, StorageBinding, Variant
+from wgkernels.package.model import FAULT_LOG, Pass, Repeat, StorageBinding, UniformBinding, Variant
 from wgkernels.plan.budget import STEPS_PER_BINDING, STEPS_PER_PASS, allow_for, spend_on_copy
 from wgkernels.plan.device_info import DeviceInfo, checked_bytes, dispatch_limit
 from wgkernels.plan.dispatch import count_workgroups, whole_number
-from wgkernels.plan.model import EMPTY_BINDING_BYTES, BoundBuffer, Operand, Plan, PlannedPass
+from wgkernels.plan.model import EMPTY_BINDING_BYTES, BoundBuffer, FaultLog, Operand, Plan, PlannedPass
 from wgkernels.plan.scope import Scope, with_derives
-from wgkernels.plan.shader import render, template_scope
+from wgkernels.plan.shader import element_type, render, template_scope
 from wgkernels.plan.spec import Spec, as_shape
 from wgkernels.plan.uniforms import uniform_bytes
+from wgkernels.plan.workgroup_size import require_workgroup_size
 
 MAX_REPEATS = 65535
 
@@ -68,7 +69,8 @@ class Expansion:
         bound = {b.target for b in bindings if isinstance(b, StorageBinding) and b.writable and not b.scratch}
         given = self._viewed.union(operand.name for operand in self._plan.inputs)
         outputs = []
-        for slot, output in enumerate(self._plan.outputs, len(self._plan.inputs)):
+        for slot in range(len(self._plan.inputs), len(self._plan.operands)):
+            output = self._operands[slot]
             if output.nbytes and slot not in written and output.name not in given:
                 if output.name not in bound:
                     raise CallError(
@@ -89,20 +91,29 @@ class Expansion:
         if 0 in dispatch:
             return None
 
-        storage = [binding for binding in step.bindings if isinstance(binding, StorageBinding)]
-        self._check_hazards(step, storage)
-        slots = {binding.name: self._slot(binding) for binding in storage}
-        operands = {name: self._operands[slot] for name, slot in slots.items()}
-        bindings = tuple(
-            BoundBuffer(slots[binding.name], operands[binding.name].nbytes or EMPTY_BINDING_BYTES, binding.writable)
-            if isinstance(binding, StorageBinding)
-            else uniform_bytes(binding, scope, self._package.op_id)
-            for binding in step.bindings
-        )
+        self._check_hazards(step, [binding for binding in step.bindings if isinstance(binding, StorageBinding)])
+        bindings = tuple(self._bound(binding, scope) for binding in step.bindings)
+        forms = {
+            binding.name: self._operands[bound.slot].form if isinstance(bound, BoundBuffer) else "int32"
+            for binding, bound in zip(step.bindings, bindings, strict=True)
+        }
         # A manifest without its templates can still say what it would dispatch.
         has_template = step.shader in self._package.templates
-        wgsl = render(self._package, step, template_scope(step, scope, operands)) if has_template else ""
+        wgsl = render(self._package, step, template_scope(step, scope, forms)) if has_template else ""
+        if step.dispatch.workgroup_size:
+            wgsl = require_workgroup_size(wgsl, step.dispatch.workgroup_size, scope)
         return PlannedPass(step.name, wgsl, dispatch, bindings, step.submit_after)
+
+    def _bound(self, binding: StorageBinding | UniformBinding, scope: Scope) -> BoundBuffer | FaultLog | bytes:
+        op_id = self._package.op_id
+        if isinstance(binding, UniformBinding):
+            return uniform_bytes(binding, scope, op_id)
+        if binding.scratch and binding.target == FAULT_LOG:
+            return FaultLog(tuple(f"{op_id}: {line}" for line in self._variant.intermediates[FAULT_LOG].faults))
+        slot = self._slot(binding)
+        if "atomic" in str(element_type(binding, scope)):
+            self._operands[slot] = self._operands[slot]._replace(is_atomic=True)
+        return BoundBuffer(slot, self._operands[slot].nbytes or EMPTY_BINDING_BYTES, binding.writable)
 
     def _is_one_view(self, ports: tuple[str, str]) -> bool:
         if ports not in self._aliases:

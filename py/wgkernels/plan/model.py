@@ -39,6 +39,8 @@ class Operand(NamedTuple):
     nbytes: int
     zeroed: bool = False
     """It must hold zeros before the first pass."""
+    is_atomic: bool = False
+    """A pass binds it as atomics, which build on what it holds."""
 
 
 class BoundBuffer(NamedTuple):
@@ -48,11 +50,18 @@ class BoundBuffer(NamedTuple):
     writable: bool
 
 
+class FaultLog(NamedTuple):
+    """A binding of four zeroed words, where a shader may put a fault's number (from 1), a value and a limit."""
+
+    messages: tuple[str, ...]
+    """One for each fault, in which `$value` and `$limit` stand for those words."""
+
+
 class PlannedPass(NamedTuple):
     name: str
     wgsl: str
     dispatch: tuple[int, int, int]
-    bindings: tuple[BoundBuffer | bytes, ...]
+    bindings: tuple[BoundBuffer | FaultLog | bytes, ...]
     """Bytes are a uniform's."""
     submit_after: bool = False
     once: bool = False

@@ -13,7 +13,6 @@ from wgkernels.lru import LruCache
 from wgkernels.package import Package
 from wgkernels.package.model import Pass, StorageBinding, UniformBinding
 from wgkernels.plan.budget import spend_on_copy
-from wgkernels.plan.model import Operand
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.uniforms import struct_declaration
 
@@ -28,11 +27,11 @@ _ENABLES_F16 = re.compile(r"^[ \t]*+enable\b[^;\n]*\bf16\b", re.MULTILINE)
 _rendered: LruCache[str] = LruCache(MAX_CACHED_CHARACTERS)
 
 
-def template_scope(step: Pass, scope: Scope, operands: Mapping[str, Operand]) -> Scope:
-    """`operands` gives what each storage binding holds, by the binding's name."""
+def template_scope(step: Pass, scope: Scope, forms: Mapping[str, str]) -> Scope:
+    """`forms` gives what each storage binding holds, by the binding's name."""
     structs = dict.fromkeys(struct_declaration(b) for b in step.bindings if isinstance(b, UniformBinding))
     variables = [
-        f"@group(0) @binding({index}) {_variable(binding, scope, operands)};"
+        f"@group(0) @binding({index}) {_variable(binding, scope, forms)};"
         for index, binding in enumerate(step.bindings)
     ]
     declarations = "\n".join([*structs, *variables])
@@ -65,11 +64,10 @@ def _enable_f16(wgsl: str) -> str:
     return f"enable f16;\n{wgsl}" if _USES_F16.search(code) and not _ENABLES_F16.search(code) else wgsl
 
 
-def _variable(binding: StorageBinding | UniformBinding, scope: Scope, operands: Mapping[str, Operand]) -> str:
+def _variable(binding: StorageBinding | UniformBinding, scope: Scope, forms: Mapping[str, str]) -> str:
     if isinstance(binding, UniformBinding):
         return f"var<uniform> {binding.name}: {binding.struct_name}"
-    form = operands[binding.name].form
-    element = _resolve(binding.element_type, scope) if binding.element_type else DTYPES[form].wgsl
+    element = element_type(binding, scope) if binding.element_type else DTYPES[forms[binding.name]].wgsl
     if not isinstance(element, str):
         raise PackageError(f"{binding.where}: {binding.element_type} is {describe(element)}, not a WGSL type.")
     if binding.length is not None:
@@ -78,6 +76,10 @@ def _variable(binding: StorageBinding | UniformBinding, scope: Scope, operands: 
             raise PackageError(f"{binding.where}: {binding.length} is {describe(length)}, not a positive integer.")
         element += f", {length}u"
     return f"var<storage, {'read_write' if binding.writable else 'read'}> {binding.name}: array<{element}>"
+
+
+def element_type(binding: StorageBinding, scope: Scope) -> Value:
+    return binding.element_type and _resolve(binding.element_type, scope)
 
 
 def _resolve(value: str | int, scope: Scope) -> Value:

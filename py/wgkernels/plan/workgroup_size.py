@@ -1,0 +1,43 @@
+"""Holds a shader to the workgroup size that its dispatch counts on. A smaller one would leave results unwritten."""
+
+from __future__ import annotations
+
+import math
+import re
+from functools import lru_cache
+
+from wgkernels.errors import PackageError
+from wgkernels.package.formula import Formula
+from wgkernels.plan.scope import Scope
+from wgkernels.plan.shader import COMMENT
+
+_OF_MAIN = re.compile(r"@workgroup_size\s*\(([^@{]*)\)[^(){]*\bfn\s+main\b")
+_LITERAL = re.compile(r"(\d{1,10})[iu]?")
+
+
+def require_workgroup_size(wgsl: str, size: Formula, scope: Scope) -> str:
+    """Gives the shader, with an assertion added if only its compiler can tell."""
+    declared, wanted = _declared_size(wgsl), size.evaluate(scope)
+    if isinstance(declared, str):
+        return f"{wgsl}\nconst_assert {declared} == {wanted}; // The dispatch's workgroupSize.\n"
+    if declared not in (None, wanted):
+        raise PackageError(f"{size.node.where} is {wanted}, but the shader's @workgroup_size has {declared} threads.")
+    return wgsl
+
+
+@lru_cache(maxsize=256)
+def _declared_size(wgsl: str) -> int | str | None:
+    """The number of threads, or else a constant expression for it. None if it has neither."""
+    code = COMMENT.sub(" ", wgsl)
+    if not (attribute := _OF_MAIN.search(code)):
+        return None
+    sizes = [_value_of(size.strip(), code) for size in re.split(r",(?![^(]*\))", attribute[1]) if size.strip()]
+    if all(literals := [_LITERAL.fullmatch(size) for size in sizes]):
+        return math.prod(int(literal[1]) for literal in literals if literal)
+    return None if re.search(r"\boverride\b", code) else " * ".join(f"u32({size})" for size in sizes)
+
+
+def _value_of(size: str, code: str) -> str:
+    """Looks a constant's name up."""
+    found = size.isidentifier() and re.findall(rf"\b(?:const|override)\s+{size}\b[^=;]*=\s*([^;]*?)\s*;", code)
+    return str(found[0]) if found and len(found) == 1 else size
