@@ -12,8 +12,8 @@ from wgkernels.dtypes import DTYPES
 # A few cases of these operators expand to a single node of another.
 _EXPANDED_FROM = {"Cast": "CastLike", "Identity": "Clip"}
 
-# onnx 1.24 corrected the expected values of these.
-_ONCE_WRONG = {
+# onnx 1.24 changed the expected values of these.
+_CHANGED = {
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
     "test_maxunpool_export_with_output_shape",
     "test_resize_downsample_scales_cubic_align_corners",
@@ -53,7 +53,7 @@ def node_cases(op_type):
 
     cases = [_convert(case) for case in registry._NodeTestCases if sole_operator(case.model) == op_type]
     if Version(onnx.__version__) < Version("1.24"):
-        cases = [case for case in cases if case.name not in _ONCE_WRONG]
+        cases = [case for case in cases if case.name not in _CHANGED]
     if not cases:
         raise LookupError(f"onnx has no node cases for {op_type}")
     return cases
