@@ -49,6 +49,17 @@ def test_softmax_of_lines_that_are_all_masked_or_hold_a_nan(gpu):
 
 
 @ONE_DEVICE
+@pytest.mark.parametrize("name", ["Softmax", "LogSoftmax"])
+@pytest.mark.parametrize("length", [3, 70_000])
+def test_plus_infinity_makes_nan_of_its_whole_line(gpu, name, length):
+    x = normal(2, length)
+    x[0, 1] = np.inf
+    with np.errstate(invalid="ignore"):
+        want = log_softmax(x, 1)
+    gpu.check_every_variant(f"ai.onnx.{name}", {"input": x}, want=np.exp(want) if name == "Softmax" else want)
+
+
+@ONE_DEVICE
 def test_log_softmax_keeps_the_precision_of_a_near_certainty(gpu):
     x = normal(700, 40)
     x[123] = 25

@@ -80,6 +80,18 @@ def test_an_integer_mean_is_truncated(gpu, dtype, size):
     check(gpu, "ReduceMean", (f64(normal(70, 7)) * size).astype(dtype), [1])
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32, np.int64])
+@pytest.mark.parametrize("shape, axis", [((40, 2), 1), ((6, 20_001), 1), ((300, 6), 0)])
+def test_an_integer_mean_is_exact_where_the_sum_does_not_fit(gpu, dtype, shape, axis):
+    bounds = np.iinfo(dtype)
+    data = np.random.default_rng(0).integers(bounds.min, bounds.max, shape, dtype)
+    lines = np.moveaxis(data, axis, 1)
+    lines[0], lines[1], lines[2], lines[3] = bounds.min, bounds.max, 2_000_000_000, lines[3] % 7
+    totals = lines.astype(object).sum(1)
+    want = np.array([abs(total) // shape[axis] * (-1 if total < 0 else 1) for total in totals], dtype)
+    gpu.check_every_variant("ai.onnx.ReduceMean", {"data": data}, want=want, attrs={"axes": [axis], "keepdims": 0})
+
+
 @ONE_DEVICE
 @pytest.mark.parametrize("name", ["ReduceMax", "ReduceMin", "ReduceLogSum", "ReduceLogSumExp", "ReduceL2"])
 def test_nans_infinities_and_extreme_sizes(gpu, name):
