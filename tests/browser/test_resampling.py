@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.arrays import f64, normal
+from tests.browser.one_node import both_runtimes
 from tests.onnx_reference import reference
 from wgkernels import CallError
 
@@ -58,6 +59,65 @@ def test_nearest_finds_every_tie_on_a_long_axis(gpu, rounding, shift):
     want = ((2 * np.arange(new_size) + 1) * size + shift) // (2 * new_size)
     attrs = {"sizes": [new_size], "nearest_mode": rounding}
     gpu.check_every_variant("ai.onnx.Resize", {"X": np.arange(size) << 31}, want=want << 31, attrs=attrs)
+
+
+@pytest.mark.parametrize("gpu", ["full"], indirect=True)
+@pytest.mark.parametrize("op", ["Resize", "Upsample"])
+@pytest.mark.parametrize("size, scale, want", [(640, 0.7, 448), (100, 0.29, 29), (49, 1 / 49, 1), (100, 0.53, 52)])
+def test_a_size_is_the_float32_product_with_its_scale(gpu, op, size, scale, want):
+    assert int(F32(size) * F32(scale)) == want
+    for scales in (F32([1, scale]), [1, scale]):
+        assert gpu.run(f"ai.onnx.{op}", {"X": normal(2, size), "scales": scales})["Y"].shape == (2, want)
+
+
+def test_a_size_that_keeps_the_aspect_ratio_rounds_a_half_up(gpu):
+    attrs = {"sizes": [7, 100], "keep_aspect_ratio_policy": "not_larger"}
+    assert gpu.run("ai.onnx.Resize", {"X": normal(10, 45)}, attrs=attrs)["Y"].shape == (7, 32)
+
+
+@pytest.mark.parametrize("gpu", ["full"], indirect=True)
+@pytest.mark.parametrize(
+    "transform, rounding",
+    [
+        ("asymmetric", "floor"),
+        ("asymmetric", "ceil"),
+        ("half_pixel", "round_prefer_floor"),
+        ("pytorch_half_pixel", "round_prefer_ceil"),
+    ],
+)
+def test_nearest_by_scales_takes_the_pixels_that_onnxruntime_does(gpu, transform, rounding):
+    attrs = {"coordinate_transformation_mode": transform, "nearest_mode": rounding}
+    for scales in ([1, 1.2, 0.7], [1.1, 1, 0.6], [0.3, 1.7, 3], [1, 0.015, 1.3]):
+        inputs = {"X": normal(20, 90, 130), "scales": F32(scales)}
+        (got,), (want,) = both_runtimes(gpu, "ai.onnx.Resize", inputs, attrs, ["Y"])
+        np.testing.assert_array_equal(got, want, strict=True)
+
+
+@pytest.mark.parametrize("gpu", ["full"], indirect=True)
+@pytest.mark.parametrize(
+    "size, attrs",
+    [
+        (16, {"mode": "linear", "antialias": 1}),
+        (120, {"mode": "cubic"}),
+        (79, {"mode": "linear", "coordinate_transformation_mode": "align_corners"}),
+    ],
+)
+def test_a_value_that_is_not_finite_reaches_only_the_outputs_in_which_it_has_weight(gpu, size, attrs):
+    weights = reference("Resize", {"X": np.eye(40), "roi": None, "scales": None, "sizes": np.array([40, size])}, attrs)
+    x = normal(8, 40)
+    x[range(8), range(10, 18)], x[0, 30] = np.nan, np.inf
+    with np.errstate(invalid="ignore"):
+        want = np.where(np.abs(weights) > 1e-9, x[..., None] * weights, 0).sum(1)
+    gpu.check_every_variant("ai.onnx.Resize", {"X": x}, want=want, attrs=attrs | {"sizes": [8, size]})
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_grid_sample_at_the_pixels_themselves_keeps_each_nan_to_its_own(gpu, mode):
+    x = normal(1, 2, 5, 9)
+    x[0, 0, 2, 3], x[0, 1, 1, 8] = np.nan, -np.inf
+    grid = np.stack(np.meshgrid(np.linspace(-1, 1, 9, dtype=F32), np.linspace(-1, 1, 5, dtype=F32)), -1)[None]
+    attrs = {"mode": mode, "align_corners": 1}
+    gpu.check_every_variant("ai.onnx.GridSample", {"X": x, "grid": grid}, want=x, attrs=attrs)
 
 
 def test_the_transform_that_only_opset_11_has(gpu):
