@@ -142,6 +142,27 @@ def test_conv_transpose(gpu, x_shape, w_shape, attrs, dtype):
 
 @full_device
 @pytest.mark.parametrize(
+    "x_shape, w_shape, attrs",
+    [
+        ((2, 12, 9, 8), (12, 19, 3, 3), {"strides": [2, 2], "pads": [1, 1, 0, 1], "output_padding": [1, 0]}),
+        ((2, 6, 70), (6, 1, 2), {"group": 2, "strides": [3], "dilations": [2]}),
+        ((1, 4, 3, 4, 5), (4, 1, 1, 3, 2), {"strides": [2, 1, 2], "dilations": [1, 2, 4]}),
+    ],
+)
+def test_conv_transpose_keeps_what_is_not_finite_to_the_outputs_that_it_reaches(gpu, x_shape, w_shape, attrs):
+    x, w = (normal(*shape, dtype=gpu.narrowest_float) for shape in (x_shape, w_shape))
+    x.flat[[0, x.size // 3 + 1, x.size // 2 + 13, -1]] = np.inf, np.nan, -np.inf, np.nan
+    with np.errstate(invalid="ignore"):
+        want = scatter(x, w, **attrs)
+    inputs = {"X": x, "W": w}
+    if "group" in attrs:
+        inputs["B"] = normal(want.shape[1], dtype=x.dtype)
+        want += per_channel(inputs["B"], want)
+    gpu.check_every_variant(TRANSPOSE, inputs, attrs=attrs, want=want)
+
+
+@full_device
+@pytest.mark.parametrize(
     "attrs, pads",
     [({"auto_pad": "SAME_UPPER"}, [0, 1]), ({"auto_pad": "SAME_LOWER"}, [1, 0]), ({"output_shape": [8]}, [2, 1])],
 )
