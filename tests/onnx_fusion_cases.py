@@ -98,6 +98,8 @@ FUSED = {
     ),
     "layer norm": Case(_layer_norm(axis=2), {"x": _ROWS}, _NORM, "LayerNormalization"),
     "RMS norm": Case(_rms_norm(), {"x": _ROWS}, _RMS, "RMSNormalization", opset=18),
+    "layer norm with no scale": Case(_layer_norm(), {"x": _ROWS}, _NORM, "LayerNormalization", outputs="standard"),
+    "RMS norm with no scale": Case(_rms_norm(), {"x": _ROWS}, _RMS, "RMSNormalization", outputs="unit", opset=18),
     "skip and layer norm": Case(
         f"s = Add(x, skip) {_layer_norm('s')}", {"x": _ROWS, "skip": _ROWS}, _NORM, "SkipLayerNormalization"
     ),

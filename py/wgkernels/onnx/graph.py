@@ -80,9 +80,12 @@ class Graph:
     def output_names(self) -> list[str]:
         return [output.name for output in self.outputs]
 
-    def unused_name(self, stem: str) -> str:
+    def add_constant(self, array: Array) -> str:
+        """Gives the name that it finds for it."""
         used = {*self.dtypes, *(name for node in self.nodes for name in node.outputs)}
-        return next(name for number in count(len(used)) if (name := f"{stem} {number}") not in used)
+        name = next(name for number in count(len(used)) if (name := f"constant {number}") not in used)
+        self.constants[name], self.dtypes[name] = array, array.dtype.name
+        return name
 
 
 def in_running_order(nodes: Sequence[Node]) -> list[Node]:

@@ -25,6 +25,7 @@ from wgkernels.onnx.source import Source, fetch, fetch_external_data
 from wgkernels.onnx.support import require_support
 from wgkernels.onnx.timing import NodeTime, time_nodes
 from wgkernels.onnx.weights import Weights, settle_weights
+from wgkernels.onnx.widening import widen_norms
 
 MAX_CAPTURES = 8
 MAX_SHAPES_SEEN = 256
@@ -62,9 +63,10 @@ class InferenceSession:
         device = await chosen_device(device)
         graph = read_graph(await fetch(model, progress))
         apply_rules(graph)
-        require_support(graph, device.info)
+        dtypes = require_support(graph, device.info)
         await fetch_external_data(graph, model, external_data or {}, progress)
         fuse(graph)
+        widen_norms(graph, {name for name, dtype in dtypes.items() if dtype == "float16"})
 
         session = cls.__new__(cls)
         session._device, session._graph, session._placement = device, graph, Placement(graph)

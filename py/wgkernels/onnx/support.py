@@ -25,7 +25,8 @@ OLDEST_OPSET = 11
 NEWEST_OPSET = 29
 
 
-def require_support(graph: Graph, info: DeviceInfo) -> None:
+def require_support(graph: Graph, info: DeviceInfo) -> dict[str, str]:
+    """Gives the dtypes of the graph's values, as far as they are known before a run."""
     survey = _Survey(graph, info)
     places: dict[str, list[str]] = {}
     for obstacle, place in survey.obstacles():
@@ -33,6 +34,7 @@ def require_support(graph: Graph, info: DeviceInfo) -> None:
     if places:
         lines = [f"  {obstacle} ({_some(names)})" for obstacle, names in places.items()]
         raise ModelError("\n".join(["This model cannot run, for it needs:", *lines]))
+    return survey.dtypes
 
 
 def _some(places: list[str]) -> str:
@@ -46,7 +48,7 @@ class _Survey:
     def __init__(self, graph: Graph, info: DeviceInfo) -> None:
         self._graph = graph
         self._placement = Placement(graph)
-        self._dtypes = {name: dtype for name, dtype in graph.dtypes.items() if dtype != "undefined"}
+        self.dtypes = {name: dtype for name, dtype in graph.dtypes.items() if dtype != "undefined"}
         self._has_f16 = "shader-f16" in info.features
 
     def obstacles(self) -> Iterator[tuple[str, str]]:
@@ -65,7 +67,7 @@ class _Survey:
             yield from ((obstacle, f"in {name!r}") for obstacle in self._in_dtype(name, on_host=False))
 
     def _in_dtype(self, name: str, *, on_host: bool) -> Iterator[str]:
-        dtype = self._dtypes.get(name)
+        dtype = self.dtypes.get(name)
         if dtype and dtype not in (HOST_DTYPES if on_host else DTYPES):
             yield f"the dtype {dtype}"
         elif dtype == "float16" and not on_host and not self._has_f16:
@@ -82,9 +84,9 @@ class _Survey:
         if node.op_id in VIEWS:
             yield from self._in_view(node)
         elif node.op_id in MEASURES:
-            self._dtypes |= dict.fromkeys(node.outputs, "int64")
+            self.dtypes |= dict.fromkeys(node.outputs, "int64")
         elif node in self._placement.on_host:
-            self._dtypes |= dict.fromkeys(node.outputs, dtype_of(node.attrs["to"])) if "to" in node.attrs else {}
+            self.dtypes |= dict.fromkeys(node.outputs, dtype_of(node.attrs["to"])) if "to" in node.attrs else {}
         elif node.op_id == EINSUM:
             yield from self._in_einsum(node)
         elif node.op_id in kernel_ids():
@@ -97,19 +99,19 @@ class _Survey:
     def _in_view(self, node: Node) -> Iterator[str]:
         if unknown := node.attrs.keys() - set(VIEWS[node.op_id].attributes):
             yield f"{node.op_id} with the attribute {listing(sorted(unknown))}"
-        if node.inputs and node.outputs and node.inputs[0] in self._dtypes:
-            self._dtypes[node.outputs[0]] = self._dtypes[node.inputs[0]]
+        if node.inputs and node.outputs and node.inputs[0] in self.dtypes:
+            self.dtypes[node.outputs[0]] = self.dtypes[node.inputs[0]]
 
     def _in_einsum(self, node: Node) -> Iterator[str]:
-        if dtype := next(filter(None, map(self._dtypes.get, node.inputs)), None):
-            self._dtypes |= dict.fromkeys(node.outputs, dtype)
+        if dtype := next(filter(None, map(self.dtypes.get, node.inputs)), None):
+            self.dtypes |= dict.fromkeys(node.outputs, dtype)
             if len(node.inputs) > 1 and not dtype.startswith("float"):
                 yield f"{EINSUM} with several inputs of {dtype}"
 
     def _in_ports(self, node: Node, package: Package) -> Iterator[str]:
         bound: dict[str | None, str] = {}
         for name, port in zip(node.inputs, package.inputs.values(), strict=False):
-            if (dtype := self._dtypes.get(name)) in DTYPES and port.name not in package.attributes:
+            if (dtype := self.dtypes.get(name)) in DTYPES and port.name not in package.attributes:
                 bound[port.dtype] = dtype
                 if dtype not in (package.allowed_dtypes(port) or DTYPES):
                     yield f"{node.op_id} with {dtype} as its input {port.name}"
@@ -117,8 +119,8 @@ class _Survey:
         for name, port in zip(node.outputs, package.outputs.values(), strict=False):
             allowed = package.allowed_dtypes(port) or ()
             if dtype := allowed[0] if len(allowed) == 1 else bound.get(port.dtype) or next(iter(named), None):
-                self._dtypes[name] = dtype
-        self._dtypes.pop("", None)
+                self.dtypes[name] = dtype
+        self.dtypes.pop("", None)
 
 
 def _in_form(node: Node, package: Package) -> Iterator[str]:

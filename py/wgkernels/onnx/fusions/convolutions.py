@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from wgkernels.arrays import Array
 from wgkernels.onnx.fusions.activations import activation_of
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op
-from wgkernels.onnx.graph import Graph, Node
+from wgkernels.onnx.graph import Node
 
 _FUSED_CONV = "com.microsoft.FusedConv"
 _CONV = Op("Conv", "x", "w", ..., name="conv")
@@ -28,14 +27,8 @@ def _with_batch_norm(match: Match) -> Node | None:
         folded = (filters.T * factor.astype(np.float32)).T, ((sum(bias) - mean) * factor + shift).astype(np.float32)
     if not np.isfinite(factor).all():
         return None
-    inputs = [conv.inputs[0], *(_add_constant(graph, array) for array in folded)]
+    inputs = [conv.inputs[0], *map(graph.add_constant, folded)]
     return Node(conv.op_id, inputs, norm.outputs[:1], conv.attrs)
-
-
-def _add_constant(graph: Graph, array: Array) -> str:
-    name = graph.unused_name("folded")
-    graph.constants[name], graph.dtypes[name] = array, array.dtype.name
-    return name
 
 
 def _with_residual(match: Match) -> Node:

@@ -21,7 +21,10 @@ def _norm(op_id: str, match: Match) -> Node | None:
     if axes or axis is None:
         return None
     attrs = {"axis": axis, "epsilon": match.scalar("epsilon")}
-    return Node(op_id, match.inputs("x", "scale", "bias"), match.root.outputs, attrs, takes=partial(_by_rows, axis))
+    if "scale" in match.values:
+        return Node(op_id, match.inputs("x", "scale", "bias"), match.root.outputs, attrs, takes=partial(_by_rows, axis))
+    one = match.graph.add_constant(np.ones_like(match.graph.constants[match.values["epsilon"]]))
+    return Node(op_id, [*match.inputs("x"), one], match.root.outputs, attrs, takes=lambda x, _: _by_rows(axis, x))
 
 
 def _sole_axis(match: Match, mean: Node) -> int | None:
@@ -51,15 +54,19 @@ def _skip_norm(op_id: str, match: Match) -> Node | None:
 
 
 _CENTERED = Op("Sub", "x", Op("ReduceMean", "x", ...))
-_STANDARDIZED = Op("Mul", Op("Div", _CENTERED, _root_mean_square(_CENTERED)), Weight("scale"))
+_STANDARDIZED = Op("Div", _CENTERED, _root_mean_square(_CENTERED))
+_SCALED = Op("Mul", _STANDARDIZED, Weight("scale"))
 LAYER_NORM = [
     Fusion(pattern, partial(_norm, "ai.onnx.LayerNormalization"))
-    for pattern in (Op("Add", _STANDARDIZED, Weight("bias")), _STANDARDIZED)
+    for pattern in (Op("Add", _SCALED, Weight("bias")), _SCALED, _STANDARDIZED)
 ]
 
 _RMS = _root_mean_square("x")
-_RESCALED = Either(Op("Div", "x", _RMS), Op("Mul", "x", Either(Op("Div", 1.0, _RMS), Op("Reciprocal", _RMS))))
-RMS_NORM = [Fusion(Op("Mul", _RESCALED, Weight("scale")), partial(_norm, "ai.onnx.RMSNormalization"))]
+_RESCALED = [Op("Div", "x", _RMS), Op("Mul", "x", Either(Op("Div", 1.0, _RMS), Op("Reciprocal", _RMS)))]
+RMS_NORM = [
+    Fusion(pattern, partial(_norm, "ai.onnx.RMSNormalization"))
+    for pattern in (Op("Mul", Either(*_RESCALED), Weight("scale")), *_RESCALED)
+]
 
 _SUM = Op("Add", "x", "skip", name="sum")
 SKIP_NORM = [
