@@ -103,7 +103,7 @@ def recurrent(gates, states):
     return make
 
 
-def attention(batch=2, heads=2, queries=3, keys=5, width=8, value_width=4):
+def attention(batch=2, heads=2, queries=3, keys=5, width=8, value_width=16):
     q, k = real(batch, 2 * heads, queries, width), real(batch, heads, keys, width)
     return given(q, k, real(batch, heads, keys, value_width))
 

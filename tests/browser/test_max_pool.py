@@ -199,9 +199,7 @@ def test_more_workgroups_than_a_dispatch_axis_holds(gpu, variant, window):
     np.testing.assert_array_equal(got["y"], reference(x, attrs)[0])
 
 
-@pytest.mark.parametrize(
-    "shape, pooled", [((0, 3, 4), (0, 3, 5)), ((2, 0, 4, 4), (2, 0, 5, 5)), ((1, 2, 4, 0, 4), (1, 2, 5, 0, 5))]
-)
+@pytest.mark.parametrize("shape, pooled", [((0, 3, 4), (0, 3, 5)), ((2, 0, 4, 4), (2, 0, 5, 5))])
 def test_a_zero_in_the_shape(gpu, shape, pooled):
     check_against(gpu, normal(*shape), cube(len(shape) - 2, 2, 1, 1), np.empty(pooled), np.empty(pooled, np.int64))
 
@@ -222,6 +220,7 @@ def test_a_zero_in_the_shape(gpu, shape, pooled):
         ((1, 1, 4), cube(1, 2, 1, -1), "smallestPad"),
         ((1, 1, 4), cube(1, 2, 1, 1) | {"auto_pad": "VALID"}, "auto_pad"),
         ((1, 1, 4), cube(1, 9), "windowsThatFit"),
+        ((1, 2, 4, 0, 4), cube(3, 2, 1, 1), "only padding"),
     ],
 )
 def test_a_bad_attribute_is_named(gpu, shape, attrs, cause):

@@ -15,7 +15,8 @@ FLOATS = pytest.mark.parametrize("dtype", [np.float32, np.float16])
 
 def reference(inputs, optional_outputs=(), epsilon=1e-12):
     total = f64(inputs["inputT"]) + f64(inputs["skipT"]) + f64(inputs.get("biasT", 0))
-    mean_square = np.sum(total**2, axis=-1, keepdims=True) / max(total.shape[-1], 1)
+    with np.errstate(invalid="ignore"):  # The mean of an empty row is NaN.
+        mean_square = np.sum(total**2, axis=-1, keepdims=True) / total.shape[-1]
     inverse = 1 / np.sqrt(mean_square + epsilon)
     outputs = {
         "outputT": total * inverse * f64(inputs["gammaT"]),

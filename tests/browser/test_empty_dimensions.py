@@ -1,0 +1,133 @@
+"""Every built-in operator with each dimension zero in turn, in every eligible variant, on poisoned buffers."""
+
+import numpy as np
+import pytest
+
+import wgkernels as wk
+from tests.arrays import f64
+from tests.example_calls import EXAMPLES
+from tests.example_results import by_onnxruntime, by_reference
+from wgkernels.package import load_builtin
+
+BY_NAME = {example.id.removeprefix("ai.onnx.").replace("com.microsoft.", "ms."): example for example in EXAMPLES}
+
+
+def cases(*rows):
+    """Each row is an example's name and some of its dimensions."""
+    return {(name, size) for name, *sizes in map(str.split, rows) for size in sizes}
+
+
+# onnxruntime aborts the process on these, and the reference has no result.
+UNDEFINED = cases(
+    "STFT frame", "ms.MultiHeadAttention width", "ms.MultiHeadAttention-past width", "ms.GroupQueryAttention width"
+)
+# onnxruntime gives an empty result.
+REFUSED = cases("RNN hidden", "RotaryEmbedding pairs", "ms.RotaryEmbedding pairs", "Resize n")
+# An index into an empty axis is an error, but no shader runs to find it.
+UNNOTICED = cases("Scatter k", "ScatterElements k", "ScatterND k", "ScatterND-add k")
+KNOWN_FAULT = pytest.mark.xfail(strict=True, reason="see REFUSED and UNNOTICED")
+CASES = [
+    pytest.param(name, size, marks=[KNOWN_FAULT] * ((name, size) in REFUSED | UNNOTICED))
+    for name, example in BY_NAME.items()
+    for size in example.sizes
+]
+
+
+def like_first(x, *_):
+    return [np.empty_like(x)]
+
+
+def leaky_bias(a, b, c):
+    return [np.maximum(a @ b + c, 0.25 * (a @ b + c))]
+
+
+def fast_gelu(x):
+    return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+
+
+def for_each_row(x, value):
+    return np.full((*x.shape[:-1], 1), value)
+
+
+def cache_alone(q, k, v, past_key, past_value, *_):
+    def appended(past, new):
+        return np.concatenate([past, new.reshape(*new.shape[:2], 2, 16).swapaxes(1, 2)], axis=2)
+
+    return [q, appended(past_key, k), appended(past_value, v)]
+
+
+# For the calls that neither the reference nor onnxruntime runs: the outputs, from the inputs.
+BY_NUMPY = {
+    "ms.BiasAdd": lambda x, bias, skip: [x + bias + skip],
+    "ms.BiasSplitGelu": lambda x, bias: [np.split(x, 2, axis=-1)[0]],
+    "ms.ComplexMul": like_first,
+    "ms.ComplexMulConj": like_first,
+    "GroupNormalization": like_first,
+    "GlobalAveragePool c": lambda x: [x[..., :1, :1]],
+    "GlobalMaxPool": lambda x: [x.max((2, 3), keepdims=True, initial=-np.inf)],
+    "SimplifiedLayerNormalization": lambda x, scale: [x, for_each_row(x, np.nan)],
+    "ms.SkipLayerNormalization": lambda x, *_: [x, for_each_row(x, np.nan), for_each_row(x, np.nan), x],
+    "ms.SkipSimplifiedLayerNormalization": lambda x, *_: [x, for_each_row(x, 0.0), for_each_row(x, np.nan), x],
+    "ms.FusedConv": lambda x, w, b, z: [z],
+    "ms.GemmFastGelu": lambda a, b, c: [fast_gelu(a @ b + c)],
+    "wgkernels.Linear": leaky_bias,
+    "wgkernels.SplitGemm": leaky_bias,
+    "Attention": lambda q, k, v: [np.zeros((*q.shape[:3], v.shape[3]))],
+    "ms.GroupQueryAttention": cache_alone,
+    "AffineGrid h": lambda theta: [np.empty((2, 0, 5, 2))],
+    "AffineGrid w": lambda theta: [np.empty((2, 4, 0, 2))],
+    "Col2Im c": lambda columns: [np.empty((2, 0, 4, 5))],
+    "MaxPool-indices h": lambda x: 2 * [np.empty((2, 3, 0, 6))],
+    "MaxPool-indices w": lambda x: 2 * [np.empty((2, 3, 5, 0))],
+}
+
+
+def wanted(name, size, call):
+    op_id = BY_NAME[name].op_id
+    if outputs := by_reference(op_id, call) or by_onnxruntime(op_id, call):
+        return outputs
+    compute = BY_NUMPY.get(f"{name} {size}") or BY_NUMPY.get(name)
+    assert compute, "the reference and onnxruntime refuse this call"
+    return compute(*map(f64, call.inputs.values()))
+
+
+def may_be_refused(name, size, call):
+    """By onnxruntime if it has the operator, since the reference checks little."""
+    example = BY_NAME[name]
+    oracle = next((run for run in (by_onnxruntime, by_reference) if run(example.op_id, example.call())), None)
+    return (name, size) in UNDEFINED or (oracle is not None and oracle(example.op_id, call) is None)
+
+
+def on_matrices_if_any(gpu, op_id, call):
+    package = load_builtin(op_id)
+    if not any("sgmat" in variant.id for variant in package.variants):
+        return call
+    halves = {
+        name: array.astype(gpu.narrowest_float)
+        for name, array in call.inputs.items()
+        if array.dtype == np.float32 and "float16" in package.allowed_dtypes(package.inputs[name])
+    }
+    return call._replace(inputs=call.inputs | halves)
+
+
+@pytest.mark.parametrize("name, size", CASES)
+def test_an_empty_dimension(gpu, name, size):
+    op_id = BY_NAME[name].op_id
+    call = on_matrices_if_any(gpu, op_id, BY_NAME[name].call(**{size: 0}))
+    try:
+        got = gpu.run(op_id, call.inputs, attrs=call.attrs, outputs=call.outputs)
+    except wk.CallError:
+        if not may_be_refused(name, size, call):
+            raise
+        return
+    want = dict(zip(call.outputs, wanted(name, size, call), strict=True))
+    assert {port: array.shape for port, array in got.items()} == {port: array.shape for port, array in want.items()}
+    if any(array.size for array in want.values()):
+        gpu.check_every_variant(op_id, call.inputs, attrs=call.attrs, want=want)
+
+
+@pytest.mark.parametrize("zero_points", [{}, {"a_zero_point": np.uint8(3), "b_zero_point": np.uint8(200)}])
+def test_a_large_integer_product_of_no_depth_is_zero(gpu, zero_points):
+    inputs = {"a": np.empty((256, 0), np.uint8), "b": np.empty((0, 256), np.uint8)} | zero_points
+    variants = gpu.check_every_variant("ai.onnx.MatMulInteger", inputs, want=np.zeros((256, 256), np.int32))
+    assert any("sgmat_exact" in variant for variant in variants) == any("matrix" in name for name in gpu.features)

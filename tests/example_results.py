@@ -1,0 +1,63 @@
+"""What ONNX's reference and onnxruntime make of an example call. Each gives None where it refuses."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from wgkernels.package import load_builtin
+
+_OPSET = 24
+# Operators that were dropped before that opset, or came after it.
+_OTHER_OPSETS = {"Upsample": 9, "Scatter": 10, "BitCast": 26, "CumProd": 26, "SwiGLU": 28}
+# Of the attributes that are inputs in a model, those that are not int64.
+_INPUT_DTYPES = {"total_sequence_length": np.int32} | dict.fromkeys(("scales", "start", "limit", "delta"), np.float32)
+
+
+def by_reference(op_id, call):
+    # Pyodide imports this module too, and has no onnx.
+    from onnx.reference import ReferenceEvaluator
+
+    model, feeds = _one_node(op_id, call)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ReferenceEvaluator(model).run(None, feeds)
+    except Exception:
+        return None
+
+
+def by_onnxruntime(op_id, call):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    model, feeds = _one_node(op_id, call)
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    try:
+        return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    except Exception:
+        return None
+
+
+def _one_node(op_id, call):
+    from onnx import helper, numpy_helper
+
+    package = load_builtin(op_id)
+    domain, _, op_type = op_id.removeprefix("ai.onnx").rpartition(".")
+    feeds = {name: x.astype(np.float32) if x.dtype == np.float16 else x for name, x in call.inputs.items()}
+    attrs = dict(call.attrs)
+    for name in attrs.keys() & package.inputs.keys():
+        feeds[name] = np.array(attrs.pop(name), _INPUT_DTYPES.get(name, np.int64), ndmin=int(name == "K"))
+    if op_type == "ConstantOfShape":
+        attrs["value"] = numpy_helper.from_array(feeds.pop("value"))
+
+    def by_position(ports, used):
+        return ",".join(name if name in used else "" for name in ports).rstrip(",").split(",")
+
+    outputs = by_position(package.outputs, call.outputs) + ["second part"] * (op_type == "Split")
+    node = helper.make_node(op_type, by_position(package.inputs, feeds), outputs, domain=domain, **attrs)
+    given = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        for name, array in feeds.items()
+    ]
+    graph = helper.make_graph([node], op_type, given, list(map(helper.make_empty_tensor_value_info, call.outputs)))
+    opsets = [helper.make_opsetid("", _OTHER_OPSETS.get(op_type, _OPSET)), helper.make_opsetid("com.microsoft", 1)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds
