@@ -60,7 +60,9 @@ fn area_sine(x: f32) -> f32 {
 
 fn area_cosine(x: f32) -> f32 {
   let is_large = x > 4096;
-  let excess = x - 1 + select(sqrt((x - 1) * (x + 1)), 0.0, is_large);
+  // As a product, since a compiler may reorder a sum so that the 1 comes off last.
+  let root = sqrt(x - 1);
+  let excess = select(root * (root + sqrt(x + 1)), x - 1, is_large);
   return select(log1p(excess) + select(0.0, 0.693147181, is_large), nan(), x < 1);
 }
 

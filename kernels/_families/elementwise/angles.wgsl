@@ -18,10 +18,12 @@ fn split_angle(size: f32) -> vec2f {
   if (size >= 64) {
     return split_large_angle(size);
   }
-  // A quarter turn comes in three parts, so that the larger products are exact.
+  // In steps of 2^-31, a quarter turn is 0xc90fdaa2 and a fraction. Floats in parts would not survive a compiler that
+  // reassociates, so the whole steps come off in integers. What is left is small, and words that wrap give it exactly.
   let quarters = round(size * 0.636619772);
-  let rest = fma(quarters, -2.6063062250614166e-5, fma(quarters, -1.570770263671875, size));
-  return vec2(quarters, fma(quarters, -6.077100506506192e-11, rest));
+  let steps = (mantissa_of(size) << (exponent_of(size) - 119)) - u32(quarters) * 0xc90fdaa2;
+  let rest = f32(bitcast<i32>(steps)) * 0x1p-31f - quarters * 6.077100506506192e-11;
+  return vec2(quarters, select(rest, size, quarters == 0));
 }
 
 fn cosine_and_sine(x: f32) -> vec2f {
