@@ -271,6 +271,17 @@ def test_cast(gpu, source, target):
 
 
 @on_one_device
+@pytest.mark.parametrize("source, target", [(F32, I32), (F32, U32), (F32, I64), (F32, U8), (F16, I64), (F16, I16)])
+def test_a_float_that_no_integer_holds_is_cast_to_the_end_of_the_range(gpu, source, target):
+    sizes = np.array([np.inf, 1e30, 2.0**63, 2.0**63 - 2**39, 2.0**32, 2.0**31, 2.0**31 - 128, 300.5, 0.5])
+    with np.errstate(over="ignore"):
+        x = np.array([np.nan, *sizes, *-sizes]).astype(source)
+    bounds = np.iinfo(target if target.itemsize >= 4 else I32)
+    want = [0, *(int(min(max(value, bounds.min), bounds.max)) for value in x[1:].tolist())]
+    check(gpu, "Cast", [x], np.int64(want).astype(target), to=DTYPES[target.name].onnx_code)
+
+
+@on_one_device
 def test_cast_like(gpu):
     x = integers(I32)
     check(gpu, "CastLike", [x, np.zeros(0, U8)], x.astype(U8))
