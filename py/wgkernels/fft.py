@@ -121,7 +121,12 @@ async def _transform(a: Any, lengths: Lengths, axes: Axes, norm: Norm, *, invers
 
 def _single_precision(a: Any) -> np.ndarray[Any, Any]:
     array = to_numpy(a, "The data to transform")
-    return array.astype(np.complex64 if array.dtype.kind == "c" else np.float32, copy=False)
+    with np.errstate(over="ignore"):
+        single = array.astype(np.complex64 if array.dtype.kind == "c" else np.float32, copy=False)
+    # NumPy's own test for overflow reads flags that WebAssembly does not have.
+    if array.itemsize > single.itemsize and np.isfinite(array[np.isinf(single)]).any():
+        raise CallError("The data to transform has values past 3.4e38, which float32 cannot hold. Scale it down.")
+    return single
 
 
 def _as_complex(dft: Kernel, parts: Tensor) -> Tensor:

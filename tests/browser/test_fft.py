@@ -100,6 +100,8 @@ async def test_a_tensor_is_transformed_without_yielding(device):
         ("fft2", [1, 2], {}, "no axis -2"),
         ("fft", [1, 2], {"norm": "unit"}, "norm must be"),
         ("fft", ["a"], {}, "must be a Tensor, an array"),
+        ("fft", [1, -1e39], {}, "float32 cannot hold"),
+        ("ifft", np.array([1, 1e300j]), {}, "float32 cannot hold"),
         ("rfft", [1j, 2], {}, "takes real values"),
         ("fftn", [1, 2], {"s": (2, 2), "axes": (0,)}, "2 lengths for 1 axes"),
         ("fftn", [1, 2], {"axes": 0}, "must be a sequence"),
