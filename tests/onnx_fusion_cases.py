@@ -1,5 +1,6 @@
 """Graphs that fuse, graphs that nearly do, and the kernels that each must end up calling."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,12 @@ def _attention(axis=-1):
     """
 
 
+def _guarded(attention):
+    """As PyTorch's exporter guards a softmax."""
+    guard = r"bad = IsNaN(shares)  safe = Where(bad, filler, shares)  \1 = MatMul(safe,"
+    return re.sub(r"(\w+) = MatMul\(shares,", guard, attention)
+
+
 _TANH_GELU = """
     halved = Mul(x, half)  cube = Pow(x, three)  a = Mul(cube, small)  b = Add(x, a)  c = Mul(b, slope)
     d = Tanh(c)  e = Add(d, one)  y = Mul(halved, e)
@@ -81,6 +88,12 @@ _STATISTICS = {"gain": (4,), "shift": (4,), "mean": (4,), "variance": np.float32
 _QKV = {"q": _HEADS, "k": _HEADS, "v": _HEADS}
 # As BERT masks its padding. The second text is nothing else, so its tokens attend to all alike.
 _PADDING = np.float32([[0, 0, 0, 1, 1], [1, 1, 1, 1, 1]]).reshape(2, 1, 1, 5) * np.finfo(np.float32).min
+# The first query sees no key, and the last has a score of NaN.
+_BLIND = np.float32(np.where(np.tri(5, k=-1), 0, -np.inf))
+_BLIND[4, 2] = np.nan
+# With no mask, the first query's products are all minus infinity.
+_BLIND_QKV = _QKV | {"q": np.ones(_HEADS, np.float32), "k": np.linspace(1, 2, 240, dtype=np.float32).reshape(_HEADS)}
+_BLIND_QKV["q"][0, 0, 0, 0] = -np.inf
 
 FUSED = {
     "bias": Case("p = MatMul(x, w)  y = Add(bias, p)", {"x": _ROWS}, _LINEAR, "Linear"),
@@ -126,6 +139,14 @@ FUSED = {
     ),
     "attention": Case(_attention(), _QKV | {"mask": _PADDING}, {"divisor": 3.0}, "Attention"),
     "attention by heads": Case(_HEAD_MAJOR_ATTENTION, _QKV, {"factor": 0.4}, "Attention"),
+    "attention to no key": Case(_attention(), _QKV | {"mask": _BLIND}, {"divisor": 3.0}, "Attention"),
+    "attention to no key, guarded": Case(
+        _guarded(_attention()), _QKV | {"mask": _BLIND}, {"divisor": 3.0, "filler": 0.0}, "Attention"
+    ),
+    "attention by heads to no key": Case(_HEAD_MAJOR_ATTENTION, _BLIND_QKV, {"factor": 0.4}, "Attention"),
+    "attention by heads to no key, guarded": Case(
+        _guarded(_HEAD_MAJOR_ATTENTION), _BLIND_QKV, {"factor": 0.4, "filler": np.float32([0])}, "Attention"
+    ),
 }
 
 _LAYER_NORM_PARTS = "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"
@@ -155,6 +176,12 @@ LEFT_ALONE = {
         _layer_norm().replace("[-1]", "[1]", 1), {"x": _ROWS}, _NORM, "ReduceMean Sub RMSNormalization Add"
     ),
     "a softmax over queries": Case(_attention(axis=2), _QKV | {"mask": (5,)}, {"divisor": 3.0}, _ATTENTION_PARTS),
+    "a softmax whose NaN becomes one": Case(
+        _guarded(_HEAD_MAJOR_ATTENTION),
+        _QKV,
+        {"factor": 0.4, "filler": 1.0},
+        "Transpose Mul MatMul Softmax IsNaN Where MatMul",
+    ),
     "a convolution added to itself": Case(f"{_CONV}  y = Add(c, c)", {"x": _IMAGE}, _FILTERS, "Conv Add"),
     "a residual after the activation": Case(
         f"{_CONV}  r = Relu(c)  y = Add(r, x)", {"x": _IMAGE}, _FILTERS, "FusedConv Add"

@@ -28,9 +28,15 @@ class Operator:
         self.device = device
         self._kernel = Kernel(self.package, device)
 
-    def __call__(self, inputs: Values, attrs: dict[str, Any], wanted: Sequence[object] = (True,)) -> Values:
+    def __call__(
+        self,
+        inputs: Values,
+        attrs: dict[str, Any],
+        wanted: Sequence[object] = (True,),
+        args: dict[str, Any] | None = None,
+    ) -> Values:
         """Gives the outputs at the positions where `wanted` is true, and None at the others."""
         names = [name if is_wanted else "" for name, is_wanted in zip(self.package.outputs, wanted, strict=False)]
         named = dict(zip(self.package.inputs, inputs, strict=False))
-        results = self._kernel.run(named, attrs=attrs, outputs=list(filter(None, names)))
+        results = self._kernel.run(named, attrs=attrs, args=args, outputs=list(filter(None, names)))
         return [results.get(name) for name in names]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from functools import partial
 
+from wgkernels.arrays import Array
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Pattern, Scalar
 from wgkernels.onnx.graph import Dims, Node, Values
 from wgkernels.onnx.operator import Operator
@@ -16,7 +17,8 @@ def _scaled(value: Pattern, name: str) -> Either:
 
 def _attend(query: Pattern, transposed_key: Pattern, value: Pattern) -> Op:
     scores = _scaled(Op("MatMul", _scaled(query, "query"), _scaled(transposed_key, "key")), "score")
-    return Op("MatMul", Op("Softmax", Either(Op("Add", scores, "mask"), scores), name="softmax"), value)
+    shares = Op("Softmax", Either(Op("Add", scores, "mask"), scores), name="softmax")
+    return Op("MatMul", Either(shares, Op("Where", Op("IsNaN", shares), "filler", shares)), value)
 
 
 def _heads_first(value: Pattern) -> Op:
@@ -34,14 +36,23 @@ def _attention(match: Match, *, head_axis: int) -> Node | None:
     )
     if match.node("softmax").attrs.get("axis", -1) not in (-1, 3) or not (factor > 0 and divisor > 0):
         return None
+    fills = "filler" in match.values
+    if fills and not _is_one_zero(match.graph.constants.get(match.values["filler"])):
+        return None
     return Node(
         "ai.onnx.Attention",
         match.inputs("query", "key", "value", "mask"),
         match.root.outputs,
         {"scale": factor / divisor},
-        runner=_with_heads_joined if head_axis == 2 else None,
+        runner=partial(
+            _with_heads_joined if head_axis == 2 else _by_heads, {"nan_softmax": "zero" if fills else "keep"}
+        ),
         takes=partial(_is_plain, head_axis),
     )
+
+
+def _is_one_zero(constant: Array | None) -> bool:
+    return constant is not None and constant.ndim <= 4 and constant.size == 1 and constant.item() == 0
 
 
 def _is_plain(head_axis: int, query: Dims, key: Dims, value: Dims, mask: Dims | None = None) -> bool:
@@ -59,11 +70,15 @@ def _is_plain(head_axis: int, query: Dims, key: Dims, value: Dims, mask: Dims | 
     )
 
 
-def _with_heads_joined(operator: Operator, node: Node, inputs: Values) -> Values:
+def _by_heads(args: dict[str, str], operator: Operator, node: Node, inputs: Values) -> Values:
+    return operator(inputs, node.attrs, args=args)
+
+
+def _with_heads_joined(args: dict[str, str], operator: Operator, node: Node, inputs: Values) -> Values:
     """[batch, tokens, heads, channels] is the kernel's [batch, tokens, hidden], so nothing is transposed."""
     batch, tokens, heads, _ = inputs[0].shape
     joined = [tensor.reshape(*tensor.shape[:2], -1) for tensor in inputs[:3]]
-    (output,) = operator(joined + inputs[3:], node.attrs | {"q_num_heads": heads, "kv_num_heads": heads})
+    (output,) = operator(joined + inputs[3:], node.attrs | {"q_num_heads": heads, "kv_num_heads": heads}, args=args)
     return [output.reshape(batch, tokens, heads, -1)]
 
 
