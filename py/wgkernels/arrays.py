@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +14,10 @@ from wgkernels.wording import listing
 
 Array = np.ndarray[Any, np.dtype[Any]]
 
+EXACT_IN_FLOAT32 = 2**24
+"""From here on, float32 lacks some of the whole numbers."""
+
+_EXACT_IN_FLOAT64 = 2**53
 _BYTE_ORDERS: tuple[Literal["<", ">"], ...] = ("<", ">")
 # `dtype.name` runs Python code in NumPy, which is too slow for every call.
 _NAMES = {np.dtype(name).newbyteorder(order): name for name in TENSOR_DTYPES for order in _BYTE_ORDERS}
@@ -41,16 +45,16 @@ def is_literal(value: object) -> bool:
 
 
 def as_array(value: Any, what: str, dtypes: Sequence[str] | None = None) -> Array:
-    """`value` as an array, without a copy where it is one. A literal takes the first of `dtypes` that holds it."""
-    value = _from_javascript(value)
+    """`value` as an array, without a copy where it is one. A literal takes the first of `dtypes` that suits it."""
+    value = from_javascript(value)
     array = to_numpy(value, what)
     if is_literal(value):
-        return _cast_literal(array, what, dtypes or _DEFAULTS_BY_KIND.get(array.dtype.kind, ("int64",)))
+        return cast_literals({what: array}, "", dtypes)[what]
     dtype_name(array.dtype, what)
     return array
 
 
-def _from_javascript(value: Any) -> Any:
+def from_javascript(value: Any) -> Any:
     """A typed array becomes a memoryview, and an `Array` a list."""
     return value.to_py() if hasattr(value, "to_py") else value
 
@@ -66,26 +70,90 @@ def to_numpy(value: Any, what: str) -> Array:
             if hasattr(kind, "__await__"):
                 raise CallError(f"{what} is a result that has not arrived yet. Put `await` before it.")
     try:
-        array = np.asarray(_from_javascript(value))
+        array = np.asarray(from_javascript(value))
     except CallError as error:
         raise CallError(f"{what}: {error}") from None
     except ValueError as error:
         raise CallError(f"{what} is not an array. Are its rows all of one length? NumPy says: {error}") from None
     if array.dtype.kind not in "biufc":
+        if array.size and all(isinstance(item, int | float) for item in array.flat) and is_literal(value):
+            raise CallError(f"{what} holds a whole number of more than 64 bits. Write it as a float.")
         raise CallError(f"{what} must be a Tensor, an array, a number or a list of numbers, not {reprlib.repr(value)}.")
     return array
 
 
-def _cast_literal(array: Array, what: str, dtypes: Sequence[str]) -> Array:
+def cast_literals(
+    literals: Mapping[str, Array], prefix: str, dtypes: Sequence[str] | None, *, may_switch: bool = False
+) -> dict[str, Array]:
+    """The literals, by name, in the first of `dtypes` that suits them all. `prefix` starts a message.
+
+    Where there is a choice, integers too large for float32 are refused: in an integer dtype, the size of one value
+    would decide whether a quotient or a mean is truncated. With `may_switch`, the caller knows that it would not.
+    """
+    if dtypes is None:
+        dtypes = _DEFAULTS_BY_KIND.get(np.result_type(*literals.values()).kind, ("int64",))
+    elif len(dtypes) > 1:
+        dtypes = _suitable(literals, prefix, dtypes, may_switch)
     for dtype in dtypes:
-        if array.dtype.kind == "c" and dtype != "complex64":
+        casts = {name: cast for name, array in literals.items() if (cast := _cast(array, dtype)) is not None}
+        if len(casts) == len(literals):
+            return casts
+    for name, array in literals.items():
+        if all(_cast(array, dtype) is None for dtype in dtypes):
+            raise CallError(f"{prefix}{name} has values that {listing(dtypes, 'or')} cannot hold.")
+    raise CallError(f"{prefix}{listing(literals)} must share a dtype, but neither {listing(dtypes, 'nor')} holds them.")
+
+
+def _suitable(literals: Mapping[str, Array], prefix: str, dtypes: Sequence[str], may_switch: bool) -> Sequence[str]:
+    kinds = {array.dtype.kind for array in literals.values() if array.size}
+    floats = [dtype for dtype in dtypes if dtype.startswith("float")]
+    integers = [dtype for dtype in dtypes if "int" in dtype]
+    if kinds == {"b"}:
+        if "bool" in dtypes:
+            return ["bool"]
+        if dtypes[0] in integers:
+            raise CallError(f"{prefix}{listing(literals)} must hold integers, not True and False.")
+    suitable = floats if floats and "f" in kinds else dtypes
+    for name, array in literals.items():
+        if array.dtype.kind not in "iu" or not array.size:
             continue
-        with np.errstate(all="ignore"):
-            cast = array.astype(dtype)
-        may_round = cast.dtype.kind in "fc"
-        if np.array_equal(np.isfinite(cast), np.isfinite(array)) if may_round else np.array_equal(cast, array):
-            return cast
-    raise CallError(f"{what} has values that {listing(dtypes, 'or')} cannot hold.")
+        first = next((dtype for dtype in suitable if dtype in floats or _cast(array, dtype) is not None), "")
+        if first == "bool":
+            cure = "Write True and False, or floats such as 0.0."
+            raise CallError(f"{prefix}{name} means one thing as bools and another as numbers. {cure}")
+        if integers and first in floats and (large := _too_large(array, first, "f" in kinds)):
+            if may_switch and "f" not in kinds:
+                return sorted(integers, key=lambda dtype: dtype != "int32")
+            raise CallError(
+                f"{prefix}{name} holds {large}, which is too large to compute with exactly in {first}. "
+                "Pass an array of int32 or int64 to compute in integers, or write floats."
+            )
+    return suitable
+
+
+def _too_large(integers: Array, dtype: str, among_floats: bool) -> int:
+    """One that `dtype` would round or, if the result should be whole too, whose neighbour it would. Otherwise 0."""
+    limit = EXACT_IN_FLOAT32 if dtype == "float32" else 2**11
+    if -limit < int(integers.min()) and int(integers.max()) < limit:
+        return 0
+    with np.errstate(over="ignore"):
+        pairs = zip(integers.ravel().tolist(), integers.astype(dtype).ravel().tolist(), strict=True)
+    return next((int(given) for given, held in pairs if (given != held if among_floats else abs(given) >= limit)), 0)
+
+
+def _cast(array: Array, dtype: str) -> Array | None:
+    """None unless `dtype` holds the values. A float may round them, but not to an infinity."""
+    if array.dtype.kind == "c" and dtype != "complex64":
+        return None
+    with np.errstate(all="ignore"):
+        cast = array.astype(dtype)
+    if cast.dtype.kind in "fc":
+        holds = np.array_equal(np.isfinite(cast), np.isfinite(array))
+    else:  # Beside a float in one list, a large integer has already been rounded.
+        holds = np.array_equal(cast, array) and not (
+            array.dtype.kind == "f" and (abs(array) >= _EXACT_IN_FLOAT64).any()
+        )
+    return cast if holds else None
 
 
 def narrow(array: Array, form: str, narrowing: str | None, what: str) -> Array:

@@ -18,7 +18,6 @@ import wgkernels
 from wgkernels.arrays import Array
 from wgkernels.errors import KernelError
 from wgkernels.kernel.kernel import Kernel
-from wgkernels.plan import Spec
 
 if TYPE_CHECKING:
     from wgkernels.browser.download import Progress
@@ -82,14 +81,8 @@ def describe_value(arg: NodeArg) -> dict[str, Any]:
 
 
 async def _run_kernel(kernel: Kernel, inputs: dict[str, Array], **options: Any) -> dict[str, Array]:
-    if isinstance(outputs := options.get("outputs"), dict):
-        options["outputs"] = {name: _output_form(**spec or {}) for name, spec in outputs.items()}
     reads = {name: tensor.numpy() for name, tensor in kernel.run(inputs, **options).items()}
     return {name: await read for name, read in reads.items()}
-
-
-def _output_form(shape: list[int] | None = None, dtype: str | None = None) -> Spec | list[int] | None:
-    return shape if shape is None or dtype is None else Spec(shape, dtype)
 
 
 async def _run_session(

@@ -168,7 +168,7 @@ def test_empty_inputs(gpu, shape, attrs, want):
     "shape, attrs, cause",
     [
         ((2, 8, 2), {"dft_length": 0}, "dft_length is 0"),
-        ((2, 8, 2), {"dft_length": 2.5}, "hostLength is 2.5"),
+        ((2, 8, 2), {"dft_length": 2.5}, "dft_length must be a whole number"),
         ((0, 8, 2), {"dft_length": 2**24 + 1}, "16777216"),
         ((2, 8, 2), {"axis": -1}, "hostAxis is -1"),
         ((2, 8, 2), {"axis": 2}, "hostAxis is 2"),

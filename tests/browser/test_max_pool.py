@@ -210,7 +210,7 @@ def test_a_zero_in_the_shape(gpu, shape, pooled):
         ((4, 4), cube(1, 2), "ranks.x"),
         ((1, 1, 4, 4), {}, "kernel_shape"),
         ((1, 1, 4, 4), {"kernel_shape": [2]}, "kernel_shape"),
-        ((1, 1, 4), {"kernel_shape": 2}, "kernel_shape"),
+        ((1, 1, 4, 4), {"kernel_shape": 2}, "kernel_shape"),
         ((1, 1, 4), {"kernel_shape": [2, 2]}, "kernel_shape"),
         ((1, 1, 4), {"kernel_shape": [1.5]}, "kernel_shape"),
         ((1, 1, 4), cube(1, 0), "window"),

@@ -9,6 +9,7 @@ from tests.packages import changed, load, starter_json
 from wgkernels import PackageError, Spec
 from wgkernels.cases import Report, Result, data
 from wgkernels.cases.reading import read_cases
+from wgkernels.package import load_builtin
 from wgkernels.package.case_files import parse_case_file
 from wgkernels.package.document import Node
 
@@ -99,3 +100,17 @@ def test_a_faulty_case(changes, message):
 )
 def test_a_report_is_ok_only_if_something_held_and_nothing_failed(statuses, ok):
     assert Report("a.B", "gpu", tuple(Result("case", status) for status in statuses.split())).ok is ok
+
+
+def test_a_string_is_a_non_finite_number_unless_the_attribute_takes_strings():
+    package = load({"attributes": {"max": {"default": 0}, "value": {}, "label": {"default": ""}}})
+    given = {"max": "Infinity", "value": {"dtype": "float32", "values": ["-Infinity", 1]}, "label": "NaN"}
+    attrs = read({"cases/0/attrs": given}, package=package)[0].attrs
+    assert attrs == {"max": np.inf, "value": {"dtype": "float32", "values": [-np.inf, 1]}, "label": "NaN"}
+
+
+def test_a_case_may_hold_int64_indices_in_either_32_bit_type():
+    tensors = {"inputs": {"x": {"dtype": "float32", "shape": [1, 1, 2]}}}
+    tensors["outputs"] = {"indices": {"dtype": "uint32", "shape": [1, 1, 1]}}
+    (case,) = read_cases(Node({"cases": [{"name": "a", **tensors}]}, "test.json"), load_builtin("MaxPool"))
+    assert case.outputs["indices"].spec == Spec((1, 1, 1), "int64")

@@ -111,6 +111,9 @@ SETTINGS = manifest(
         ("attrs", "pads", (1, np.int64(2), 3.0, True), "[1, 2, 3, 1]"),
         ("attrs", "pads", np.arange(2), "[0, 1]"),
         ("attrs", "pads", range(2), "[0, 1]"),
+        ("attrs", "pads", 0, "[0]"),
+        ("attrs", "alpha", np.ones((1, 1)), "1"),
+        ("attrs", "mode", {"shape": (1,), "values": np.float32([0.5])}, '{"shape": [1], "values": [0.5]}'),
         ("attrs", "keep", 0, "false"),
         ("args", "count", 2**32 - 1, "4294967295"),
         ("args", "count", 4.0, "4"),
@@ -137,10 +140,10 @@ def _holds_itself():
     [
         ("attrs", "alpah", 1, "has no attribute 'alpah'. Did you mean 'alpha'?"),
         ("attrs", "alpha", 2, "the attribute alpha must be 0, 0.1 or 1, but is 2."),
-        ("attrs", "alpha", "1", 'the attribute alpha must be a number, but is "1".'),
-        ("attrs", "pads", 1, "the attribute pads must be a list, but is 1."),
+        ("attrs", "alpha", "1", "the attribute alpha must be a number, but is '1'."),
+        ("attrs", "pads", [[1, 2]], "the attribute pads must be a flat list, but is [[1, 2]]."),
         ("attrs", "keep", 2, "must be True or False, but is 2."),
-        ("attrs", "mode", {"a": 1}, "must be a number, a string or a flat list of them"),
+        ("attrs", "mode", {1, 2}, "must be a number, a string, a flat list of them or a dict"),
         ("attrs", "mode", _holds_itself(), "a flat list"),
         ("attrs", "pads", range(10**30), "more items than the limit of 65,536"),
         ("attrs", "pads", np.broadcast_to(0, 10**9), "more items than the limit of 65,536"),
@@ -176,3 +179,30 @@ def test_the_callers_tunables_beat_the_variants_which_beat_the_manifests(tunable
         variant("only", tunables={"b": 20, "c": 30}), tunables={"a": {"default": 1}, "b": {"default": 2}}
     )
     assert shown("{{ tunables.a }} {{ tunables.b }} {{ tunables.c }}", document, tunables=tunables) == text
+
+
+@pytest.mark.parametrize(
+    "name, declaration, onnx, text",
+    [
+        ("k", {}, {"attributeTypes": {"k": "ints", "undeclared": "int"}}, "[1]"),
+        ("k", {"default": 0}, {"attributeTypes": {"k": "ints"}}, "1"),
+        ("k", {"default": False}, {"attributeTypes": {"k": "flag"}}, "true"),
+        ("k", {}, {"attributeTypes": {"k": {"type": "INTS"}}}, "1"),
+        ("k", {}, {"attributeTypes": ["k"]}, "1"),
+        ("k", {}, "Toy-13", "1"),
+        ("k", {"default": "-Infinity"}, None, "1"),
+        ("axes", {}, None, "[1]"),
+        ("axes", {"default": 0}, None, "1"),
+    ],
+)
+def test_an_attributes_kind_is_declared_or_else_inferred(name, declaration, onnx, text):
+    document = manifest(attributes={name: declaration}, onnx=onnx)
+    assert shown(f"{{{{ attrs.{name} }}}}", document, attrs={name: 1}) == text
+
+
+def test_an_attribute_may_be_an_object():
+    document = manifest(attributes={"value": {"default": {"dtype": "float32", "shape": [1], "values": [0]}}})
+    assert shown("{{ attrs.value.values[0] }}", document) == "0"
+    assert shown("{{ attrs.value.values[0] }}", document, attrs={"value": {"values": [7]}}) == "7"
+    with pytest.raises(CallError, match="the attribute value must be a dict, but is 7"):
+        plan(document, attrs={"value": 7})

@@ -21,11 +21,17 @@ class NotOnHost:
     __array__ = __array_function__ = __array_ufunc__ = _refuse
     __bool__ = __float__ = __int__ = __getitem__ = _refuse
 
-    def __eq__(self, other: object) -> bool:
-        if is_literal(other) or (hasattr(other, "__array__") and not isinstance(other, NotOnHost)):
-            self._refuse()
-        return self is other
+    def _refuse_to_compare(self, other: object) -> Any:
+        if is_literal(other) or isinstance(other, NotOnHost) or hasattr(other, "__array__"):
+            raise CallError(
+                f"{self._CURE} Then compare them, or use a kernel such as Equal or Less. `is` tells objects apart."
+            )
+        return NotImplemented
 
+    def __eq__(self, other: object) -> Any:
+        return self is other or self._refuse_to_compare(other)  # A weak dict compares a key with itself.
+
+    __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_to_compare
     __hash__ = object.__hash__
 
 

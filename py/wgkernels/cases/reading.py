@@ -10,10 +10,12 @@ from wgkernels.cases import data
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError
 from wgkernels.jinja import normalize
+from wgkernels.kernel.host_values import stands_for_int64
 from wgkernels.package import Package
+from wgkernels.package.contract import NON_FINITE
 from wgkernels.package.document import Node
 from wgkernels.package.formula import Formula
-from wgkernels.package.model import Port
+from wgkernels.package.model import Attribute, Port
 from wgkernels.plan import Request, Spec
 
 _TOLERANCE_KEYS = ("tolerance", "relTolerance", "allowNaN")
@@ -56,10 +58,14 @@ def read_cases(root: Node, package: Package) -> list[Case]:
 def _read_case(node: Node, root: Node, package: Package) -> Case:
     _refuse_misspelt(node, node.mapping(), _CASE_KEYS)
     inputs, outputs = (
-        _read_tensors(node, key, ports, root)
+        _read_tensors(node, key, ports, package, root)
         for key, ports in (("inputs", package.inputs), ("outputs", package.outputs))
     )
     attrs, args, tunables = (node.get(key, {}).mapping() for key in ("attrs", "args", "tunables"))
+    numeric = [name for name, each in package.attributes.items() if _takes_numbers(each)]
+    attrs = {name: _with_non_finite(value) if name in numeric else value for name, value in attrs.items()}
+    numeric = [name for name, each in package.args.items() if each.kind == "f32"]
+    args = {name: _with_non_finite(value) if name in numeric else value for name, value in args.items()}
     shapes = {name: list(tensor.spec.shape) for name, tensor in (outputs | inputs).items()}
     scope = {"args": args | node.get("vars", {}).mapping(), "attrs": attrs, "shapes": shapes}
     return Case(
@@ -76,16 +82,31 @@ def _read_case(node: Node, root: Node, package: Package) -> Case:
     )
 
 
-def _read_tensors(case: Node, key: str, ports: Mapping[str, Port], root: Node) -> dict[str, CaseTensor]:
+def _takes_numbers(attribute: Attribute) -> bool:
+    return attribute.kind not in ("string", "strings") and not isinstance(attribute.default, str)
+
+
+def _with_non_finite(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_non_finite(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_non_finite(item) for key, item in value.items()}
+    return float(value) if value in NON_FINITE else value
+
+
+def _read_tensors(
+    case: Node, key: str, ports: Mapping[str, Port], package: Package, root: Node
+) -> dict[str, CaseTensor]:
     tensors = case.get(key, {}).only(ports).members()
-    return {name: _read_tensor(node, case, ports[name], root) for name, node in tensors if name in ports}
+    return {name: _read_tensor(node, case, ports[name], package, root) for name, node in tensors if name in ports}
 
 
-def _read_tensor(node: Node, case: Node, port: Port, root: Node) -> CaseTensor:
+def _read_tensor(node: Node, case: Node, port: Port, package: Package, root: Node) -> CaseTensor:
     _refuse_misspelt(node, node.mapping(), _TENSOR_KEYS)
     dtype = node["dtype"].choice(DTYPES)
+    is_int64 = dtype == port.storage or stands_for_int64(package, port, dtype)
     try:
-        spec = Spec(normalize(node["shape"].sequence()), "int64" if dtype == port.storage else dtype)
+        spec = Spec(normalize(node["shape"].sequence()), "int64" if is_int64 else dtype)
     except CallError as error:
         raise node["shape"].fault(str(error)) from None
     if "data" in node:

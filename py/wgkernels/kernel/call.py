@@ -7,25 +7,32 @@ from typing import Any
 
 import numpy as np
 
-from wgkernels.arrays import Array, as_array, dtype_name, is_literal, to_numpy
+from wgkernels.arrays import dtype_name, from_javascript, is_literal, to_numpy
 from wgkernels.browser.runtime import Runtime
-from wgkernels.browser.tensor import Tensor, storage_of
+from wgkernels.browser.tensor import Tensor, storage_of, stored_as
 from wgkernels.errors import CallError
+from wgkernels.kernel.host_values import WORDS, implied_dtype_code, stands_for_int64, typed_arrays
 from wgkernels.package import Package
+from wgkernels.package.model import Port
 from wgkernels.plan import Request, Spec
-from wgkernels.plan.settings import MAX_SETTING_ITEMS, require_known
+from wgkernels.plan.settings import MAX_SETTING_ITEMS, SETTING_DEPTH, require_known
 from wgkernels.plan.spec import Shape, as_shape
+from wgkernels.wording import listing
 
 Settings = Mapping[str, Any] | None
 Outputs = Mapping[str, Any] | Collection[str] | None
 
-SCALARS = frozenset({int, float, str, bool, type(None)})
+# Not bool, since True equals 1 but may be refused where 1 is not.
+_OWN_KEYS = frozenset({int, float, str, bytes, type(None)})
 
 
 class Call:
     """This runs for every call, so it does no more than finding the cached plan takes. Planning checks the rest."""
 
-    __slots__ = ("aliases", "args", "attrs", "constants", "data", "in_place", "outputs", "package", "specs", "targets")
+    __slots__ = (
+        *("aliases", "args", "attrs", "constants", "data", "in_place", "narrowed"),
+        *("outputs", "package", "specs", "targets"),
+    )
 
     def __init__(
         self,
@@ -42,7 +49,9 @@ class Call:
         self.data: dict[str, Any] = {}
         self.specs: dict[str, Spec] = {}
         self.constants: tuple[str, ...] = ()
-        self.outputs: dict[str, Spec | Shape | None] = {}
+        self.outputs: dict[str, Spec | Shape | str | None] = {}
+        self.narrowed: tuple[tuple[str, Tensor | str], ...] = ()
+        """The int64 outputs that are wanted in 32 bits, each with its dtype or the tensor to write."""
         self.targets: dict[str, Tensor] = {}
         self.aliases: tuple[tuple[str, str], ...] = ()
 
@@ -55,6 +64,8 @@ class Call:
                     storage = storage_of(value, runtime, what, to_write=name in package.outputs)
                 if storage.constant:
                     self.constants += (name,)
+                if value._spec.dtype in WORDS and self._takes_as_int64(package.inputs, name, value._spec.dtype):
+                    value = _as_int64(value)
                 self.data[name] = value
                 self.specs[name] = value._spec
             elif value is not None:
@@ -64,6 +75,8 @@ class Call:
         self.in_place = not package.outputs.keys().isdisjoint(self.data)
         if outputs is not None or self.in_place:
             self._add_outputs(outputs, runtime)
+        if "dtype" in package.attributes and (code := implied_dtype_code(package, self.attrs, self.outputs)):
+            self.attrs = {**self.attrs, "dtype": code}
 
     def key(self) -> Hashable:
         """Everything about the call that its plan depends on."""
@@ -80,50 +93,80 @@ class Call:
         tunables = {} if tunables is None else _named(tunables, "tunables")
         return Request(self.specs, self.attrs, self.args, self.outputs, variant, tunables, self.aliases, self.constants)
 
-    def _add_host_values(self, values: dict[str, Any]) -> None:
-        package = self.package
-        require_known(package, "input", values, package.inputs)
-        # Arrays go first, since they settle the dtypes that numbers and lists then take.
-        for name in sorted(values, key=lambda name: is_literal(values[name]) and not isinstance(values[name], Spec)):
-            value, what = values[name], f"{package.op_id}: {name}"
-            if isinstance(value, Spec):
-                self.specs[name] = value
-            elif name in package.attributes and package.inputs[name].optional:
-                self._add_attribute(name, to_numpy(value, what))
-            else:
-                array = self.data[name] = as_array(value, what, self._dtypes_for(name))
-                self.specs[name] = Spec.trusted(array.shape, dtype_name(array.dtype, what))
+    def as_asked(self, results: dict[str, Tensor], runtime: Runtime) -> dict[str, Tensor]:
+        """The results, with those in `narrowed` in 32 bits."""
+        for name, wanted in self.narrowed:
+            if isinstance(wanted, str):
+                storage = stored_as(results[name], wanted, "checked", runtime, f"{self.package.op_id}: {name}")
+                wanted = Tensor(runtime, storage, Spec.trusted(results[name].shape, wanted), wanted)
+                runtime.end_call()
+            results[name] = wanted
+        return results
 
-    def _add_attribute(self, name: str, value: Array) -> None:
+    def _takes_as_int64(self, ports: Mapping[str, Port], name: str, dtype: str) -> bool:
+        return name in ports and stands_for_int64(self.package, ports[name], dtype)
+
+    def _add_host_values(self, values: dict[str, Any]) -> None:
+        package, data = self.package, {}
+        require_known(package, "input", values, package.inputs)
+        for name, given in values.items():
+            value = from_javascript(given)
+            if isinstance(value, Spec):
+                is_int64 = self._takes_as_int64(package.inputs, name, value.dtype)
+                self.specs[name] = Spec.trusted(value.shape, "int64") if is_int64 else value
+            elif name in package.attributes and package.inputs[name].optional:
+                self._add_attribute(name, value if is_literal(value) else to_numpy(value, f"{package.op_id}: {name}"))
+            else:
+                if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor | np.ndarray):
+                    self._refuse_bundle(name, value[0], values)
+                data[name] = value
+        if data:
+            for name, array in typed_arrays(package, data, self.specs, self.attrs).items():
+                self.data[name] = array
+                self.specs[name] = Spec.trusted(array.shape, dtype_name(array.dtype, name))
+
+    def _add_attribute(self, name: str, value: Any) -> None:
         if self.attrs.get(name) is not None:
             raise CallError(f"{self.package.op_id}: {name} is given twice, as an input and as an attribute.")
-        # ONNX writes some scalars, such as TopK's K, as tensors of one element.
-        is_scalar = value.size == 1 and isinstance(self.package.attributes[name].default, int | float)
-        self.attrs = {**self.attrs, name: value.item() if is_scalar else value}
+        self.attrs = {**self.attrs, name: value}
 
-    def _dtypes_for(self, name: str) -> tuple[str, ...] | None:
+    def _refuse_bundle(self, name: str, first: object, on_host: Collection[str]) -> None:
+        """NumPy's concatenate takes its arrays in one list. A list of rows, though, is one input."""
         ports = self.package.inputs
-        if ports[name].dtype in self.package.type_constraints:
-            for other, spec in self.specs.items():
-                if other in ports and ports[other].dtype == ports[name].dtype:
-                    return (spec.dtype,)
-        return self.package.allowed_dtypes(ports[name])
+        missing = [port for port in ports if not (ports[port].optional or port in on_host or port in self.specs)]
+        if missing or isinstance(first, Tensor):
+            raise CallError(
+                f"{self.package.op_id}: {name} is a list of {'Tensors' if isinstance(first, Tensor) else 'arrays'}, "
+                f"but an input takes one. Pass them one by one, as in kernel(*items): the inputs are {listing(ports)}."
+            )
+
+    def _add_output(self, name: str, given: Any) -> None:
+        what = f"{self.package.op_id}: the output {name}"
+        if isinstance(given, Tensor):
+            if self._takes_as_int64(self.package.outputs, name, given._spec.dtype):
+                self.narrowed += ((name, given),)
+                given = _as_int64(given)
+            self.targets[name], self.outputs[name] = given, given._spec
+            return
+        if isinstance(given, np.ndarray):
+            raise CallError(f"{what} cannot be written into an array. Give a Tensor or a shape.")
+        shape, dtype = _shape_and_dtype(given, what)
+        shape = None if shape is None else as_shape(shape, f"{self.package.op_id}: the shape of {name}")
+        dtype = None if dtype is None else dtype_name(dtype, what)
+        if dtype and self._takes_as_int64(self.package.outputs, name, dtype):
+            self.narrowed += ((name, dtype),)
+            dtype = "int64"
+        self.outputs[name] = dtype if shape is None else shape if dtype is None else Spec.trusted(shape, dtype)
 
     def _add_outputs(self, outputs: Outputs, runtime: Runtime) -> None:
         op_id = self.package.op_id
         if not isinstance(outputs, Mapping):
             outputs = dict.fromkeys(_output_names(outputs, op_id))
         for name, given in outputs.items():
-            if isinstance(given, Tensor):
-                self.targets[name], self.outputs[name] = given, given._spec
-            elif isinstance(given, np.ndarray):
-                raise CallError(
-                    f"{op_id}: the output {name} cannot be written into an array. Give a Tensor or a shape."
-                )
-            elif given is None or isinstance(given, Spec):
-                self.outputs[name] = given
+            if given is None:
+                self.outputs[name] = None
             else:
-                self.outputs[name] = as_shape(given, f"{op_id}: the shape of {name}")
+                self._add_output(name, given)
         tensors = {name: value for name, value in self.data.items() if isinstance(value, Tensor)}
         for name in self.package.outputs.keys() & self.data.keys():
             if self.targets.get(name, self.data[name]) is not self.data[name]:
@@ -161,24 +204,37 @@ def _output_names(outputs: Any, op_id: str) -> list[str]:
     raise CallError(f"{op_id}: outputs must be a list of names, or a dict from names to shapes or Tensors.")
 
 
-def frozen(settings: Any) -> Hashable:
+def _shape_and_dtype(given: Any, what: str) -> tuple[Any, Any]:
+    if isinstance(given, Mapping):
+        if not given.keys() <= {"shape", "dtype"}:
+            raise CallError(f"{what} may have a shape and a dtype, but has {listing(map(repr, given))}.")
+        return given.get("shape"), given.get("dtype")
+    return given if isinstance(given, Spec) else (None, given) if isinstance(given, str) else (given, None)
+
+
+def _as_int64(tensor: Tensor) -> Tensor:
+    """The same memory, as int64 that is held in 32 bits."""
+    storage = storage_of(tensor, tensor._runtime, "the tensor")
+    return Tensor(tensor._runtime, storage, Spec.trusted(tensor.shape, "int64"), tensor._form)
+
+
+def frozen(settings: Any, depth: int = 0) -> Hashable:
     """Settings as a key. What planning would refuse gets a key that matches nothing, so that planning sees it."""
     if type(settings) is not dict and not isinstance(settings, Mapping):
         return object()
     return tuple(
-        [(name, value if type(value) in SCALARS else _frozen_value(value)) for name, value in settings.items()]
+        [(name, value if type(value) in _OWN_KEYS else _frozen_value(value, depth)) for name, value in settings.items()]
     )
 
 
-def _frozen_value(value: Any) -> Hashable:
+def _frozen_value(value: Any, depth: int) -> Hashable:
     if isinstance(value, np.ndarray | np.generic) and value.size <= MAX_SETTING_ITEMS:
         value = value.tolist()
-    if isinstance(value, list | tuple | range) and not value[MAX_SETTING_ITEMS:]:
-        return tuple([item if type(item) in SCALARS else _frozen_scalar(item) for item in value])
-    return _frozen_scalar(value)
-
-
-def _frozen_scalar(value: Any) -> Hashable:
-    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
-        value = value.item()
+    if type(value) is bool:
+        return bool, value
+    if depth < SETTING_DEPTH:
+        if isinstance(value, list | tuple | range) and not value[MAX_SETTING_ITEMS:]:
+            return tuple([item if type(item) in _OWN_KEYS else _frozen_value(item, depth + 1) for item in value])
+        if isinstance(value, Mapping):
+            return dict, frozen(value, depth + 1)
     return value if isinstance(value, int | float | str | bytes) else object()

@@ -56,7 +56,7 @@ class Kernel:
             return run_again(runtime, package, launch, values)
         call = self._sort_out(inputs, by_name)
         shortcut = find_shortcut(key, call, [*self._input_names[: len(inputs)], *by_name], values)
-        results = list(run_call(runtime, call, None, None, shortcut).values())
+        results = list(call.as_asked(run_call(runtime, call, None, None, shortcut), runtime).values())
         return results[0] if len(results) == 1 else tuple(results)
 
     def run(
@@ -69,11 +69,15 @@ class Kernel:
         variant: str | None = None,
         tunables: Settings = None,
     ) -> dict[str, Tensor]:
-        """`outputs` lists optional outputs by name, or maps any to a shape, a Tensor to write into, or None."""
+        """`outputs` lists optional outputs by name, or maps any to a Tensor to write into, a shape, a `Spec` or None.
+
+        `{"shape": ..., "dtype": ...}` serves as a `Spec`, and may leave out either.
+        """
         if variant is not None and not isinstance(variant, str):
             raise CallError(f"variant must be one of the ids {listing(self.variants, 'or')}, not {variant!r:.80}.")
         call = Call(self._package, self._runtime, inputs, attrs, args, outputs)
-        return run_call(self._runtime, call, variant, tunables)
+        results = run_call(self._runtime, call, variant, tunables)
+        return call.as_asked(results, self._runtime) if call.narrowed else results
 
     def explain(
         self,

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from wgkernels.browser.tensor import Tensor, find_layout
-from wgkernels.kernel.call import SCALARS, Call
+from wgkernels.kernel.call import Call
 from wgkernels.plan.settings import MAX_SETTING_ITEMS
+
+_SCALARS = frozenset({int, float, str, bool, type(None)})
 
 
 class Shortcut(NamedTuple):
@@ -20,26 +22,35 @@ class Shortcut(NamedTuple):
 
 
 def recognize(digest: str, keywords: tuple[str, ...], values: tuple[Any, ...]) -> Hashable:
-    """A key of the data's layouts and the other values, or None if the call needs a closer look."""
+    """A key of the data's layouts and the other values, or None if the call needs a closer look.
+
+    1, 1.0 and True are equal but may mean different things, so a value's type is part of it.
+    """
     key: list[Any] = [digest, keywords]
     for value in values:
         kind = type(value)
         if kind is Tensor:
             key.append(value._layout or find_layout(value))
-        elif kind in SCALARS:
-            key.append(value)
+        elif kind in _SCALARS:
+            key.append((kind, value))
         elif kind is np.ndarray:
             key.append((kind, value.shape, value.dtype))
-        elif kind in (list, tuple) and len(value) <= MAX_SETTING_ITEMS and SCALARS.issuperset(map(type, value)):
-            key.append(tuple(value))
+        elif (
+            kind in (list, tuple)
+            and len(value) <= MAX_SETTING_ITEMS
+            and (kinds := frozenset(map(type, value))) <= _SCALARS
+        ):
+            key.append((kinds, *value))
         else:
             return None
     return tuple(key)
 
 
 def find_shortcut(key: Hashable, call: Call, names: Sequence[str], values: tuple[Any, ...]) -> Shortcut | None:
-    """There is one if the tensors and arrays among the arguments are just the call's inputs, and are only read."""
+    """There is one if the arguments' tensors and arrays are just the call's inputs, unconverted, and only read."""
     places = {names[place]: place for place, value in enumerate(values) if type(value) in (Tensor, np.ndarray)}
-    if key is None or call.in_place or places.keys() != call.specs.keys():
+    if key is None or call.in_place or call.narrowed or places.keys() != call.specs.keys():
+        return None
+    if any(call.data[name] is not values[place] for name, place in places.items()):
         return None
     return Shortcut(key, [places[name] for name in call.specs])

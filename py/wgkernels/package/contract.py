@@ -14,6 +14,23 @@ MAX_PORTS = 256
 
 _PORT_KEYS = ("dtype", "optional", "shape", "storage", "narrowing", "layout", "rank", "onnx")
 
+ITEM_KINDS: Mapping[str | None, str | None] = {"ints": "int", "floats": "float", "strings": "string", "list": None}
+"""For each kind of list, the kind of its items."""
+
+NON_FINITE = ("Infinity", "-Infinity", "NaN")
+"""How JSON files write these numbers."""
+
+# Each type that `onnx.attributeTypes` may declare, with the kind of a default that agrees with it.
+_DECLARED_KINDS = {
+    **dict.fromkeys(("int", "float", "flag"), "number"),
+    **dict.fromkeys(("ints", "floats", "strings"), "list"),
+    "string": "string",
+}
+_ONNX_LISTS = frozenset(
+    {"axes", "perm", "starts", "ends", "pads", "strides", "dilations", "kernel_shape"}
+    | {"output_padding", "output_shape", "activations", "activation_params"}
+)
+
 Constraints = Mapping[str, tuple[str, ...]]
 
 
@@ -56,15 +73,35 @@ def _read_port(name: str, port: Node, constraints: Constraints, is_input: bool) 
 def read_attributes(manifest: Node) -> dict[str, Attribute]:
     declared = manifest.get("attributes", {})
     constraints = manifest.get("attributeConstraints", {}).only(declared.mapping())
+    types = _attribute_types(manifest)
     attributes = {}
     for name, attribute in declared.members():
         constraint = constraints.get(name, {}).only(("required", "values"))
-        attributes[name] = Attribute(
-            default=normalize(attribute.only(("default",)).get("default").value),
-            required=constraint.get("required", False).flag(),
-            choices=_choices(constraint, "values"),
-        )
+        default, choices = normalize(attribute.only(("default",)).get("default").value), _choices(constraint, "values")
+        kind = _attribute_kind(name, types.get(name), default, choices)
+        attributes[name] = Attribute(default, constraint.get("required", False).flag(), choices, kind)
     return attributes
+
+
+def _attribute_types(manifest: Node) -> Mapping[str, Value]:
+    """The format leaves `onnx` free, so what is not understood there is no fault."""
+    onnx = manifest.get("onnx").value
+    types = onnx.get("attributeTypes") if isinstance(onnx, dict) else None
+    return types if isinstance(types, dict) else {}
+
+
+def _attribute_kind(name: str, declared: Value, default: Value, choices: list[Value] | None) -> str | None:
+    inferred = None if default in NON_FINITE else kind_of(default)
+    if isinstance(declared, str) and declared in _DECLARED_KINDS and inferred in (None, _DECLARED_KINDS[declared]):
+        return declared
+    if default is None and choices:
+        kinds = set(map(kind_of, choices))
+        return kinds.pop() if len(kinds) == 1 else None
+    return "list" if default is None and name in _ONNX_LISTS else inferred
+
+
+def kind_of(value: Value) -> str | None:
+    return {bool: "bool", int: "number", float: "number", str: "string", list: "list", dict: "object"}.get(type(value))
 
 
 def read_args(manifest: Node) -> dict[str, Argument]:

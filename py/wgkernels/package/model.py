@@ -48,6 +48,11 @@ class Attribute(NamedTuple):
     """None if it has no default."""
     required: bool
     choices: list[Value] | None
+    kind: str | None
+    """int, float, flag, string, ints, floats or strings, if the manifest declares that.
+
+    Otherwise what can be inferred: number, bool, string, list or object. None takes anything.
+    """
 
 
 class Requirements(NamedTuple):

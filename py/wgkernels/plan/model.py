@@ -20,8 +20,8 @@ class Request(NamedTuple):
     inputs: Mapping[str, Spec]
     attrs: Mapping[str, Any] = _EMPTY
     args: Mapping[str, Any] = _EMPTY
-    outputs: Mapping[str, Spec | Shape | None] = _EMPTY
-    """Outputs that the caller names, with what it says of each. The required ones need not be named."""
+    outputs: Mapping[str, Spec | Shape | str | None] = _EMPTY
+    """Outputs that the caller names, with what it says of each: a string is a dtype. Required ones need no naming."""
     variant: str | None = None
     tunables: Mapping[str, Any] = _EMPTY
     aliases: tuple[tuple[str, str], ...] = ()

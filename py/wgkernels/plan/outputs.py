@@ -12,7 +12,7 @@ from wgkernels.package.model import Port
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.model import Request
 from wgkernels.plan.reasons import Message, blame, broken_condition, refusal
-from wgkernels.plan.scope import Scope, derives_behind, make_scope, with_workable_derives
+from wgkernels.plan.scope import Scope, derives_behind, make_scope, ports_of, with_workable_derives
 from wgkernels.plan.spec import Spec, as_shape
 from wgkernels.wording import listing
 
@@ -29,12 +29,15 @@ def infer_outputs(package: Package, request: Request, settings: Scope) -> dict[s
         if name in request.outputs or (name in request.inputs if name in package.inputs else not port.optional)
     ]
     known = {name: given for name, given in request.outputs.items() if isinstance(given, Spec)} | dict(request.inputs)
-    scope = make_scope(package, known, settings, _FEATURELESS)
-    dtypes = {port.name: _dtype(package, port, known, scope) for port in wanted}
+    shapeless = {name: Spec((), given) for name, given in request.outputs.items() if isinstance(given, str)}
+    scope = make_scope(package, shapeless | known, settings, _FEATURELESS)
+    for name in shapeless.keys() - known.keys():
+        del scope["shapes"][name], scope["ranks"][name]
+    dtypes = {port.name: _dtype(package, port, shapeless | known, scope, request.attrs) for port in wanted}
     shapes = {
         name: given.shape if isinstance(given, Spec) else given
         for name, given in (*request.outputs.items(), *request.inputs.items())
-        if given is not None and name in dtypes
+        if isinstance(given, tuple) and name in dtypes
     }
     scope["shapes"] |= {name: list(shape) for name, shape in shapes.items()}
     scope["ranks"] |= {name: len(shape) for name, shape in shapes.items()}
@@ -83,7 +86,7 @@ def _shape_needed(package: Package, port: Port, on_gpu: list[str]) -> CallError:
     return CallError(f"{package.op_id}: give the shape of {port.name}, as outputs={{{port.name!r}: shape}}: {cause}.")
 
 
-def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope) -> str:
+def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope, given: Mapping[str, object]) -> str:
     if port.dtype is None:
         return known[port.name].dtype if port.name in known else "float32"
     if port.dtype not in package.type_constraints:
@@ -92,12 +95,15 @@ def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope
     bound: str | None = scope["logicalDtypes"].get(port.dtype)
     attrs = scope["attrs"]
     naming = [name for name in DTYPE_ATTRIBUTES if name in attrs and (attrs[name] or name == "to")]
-    if naming and package.op_id.startswith("ai.onnx.") and bound is None:
+    if naming and package.op_id.startswith("ai.onnx.") and (bound is None or given.get(naming[0]) is not None):
         by_code = {DTYPES[dtype].onnx_code: dtype for dtype in allowed}
         code = attrs[naming[0]]
         if not isinstance(code, int) or code not in by_code:
             choices = listing((f"{code} ({dtype})" for code, dtype in by_code.items()), "or")
             raise CallError(f"{package.op_id}: the attribute {naming[0]} must be {choices}, but is {code!r}.")
+        if bound not in (None, by_code[code]):
+            other = next(name for name in known if ports_of(package)[name].dtype == port.dtype)
+            raise CallError(f"{package.op_id}: {naming[0]} is {code} ({by_code[code]}), but {other} is {bound}.")
         return by_code[code]
     from_inputs = [known[name].dtype for name in package.inputs if name in known and known[name].dtype in allowed]
     if dtype := bound or (allowed[0] if len(allowed) == 1 else next(iter(from_inputs), None)):

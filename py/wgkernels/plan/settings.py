@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import reprlib
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -11,11 +12,32 @@ import numpy as np
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value, describe, normalize
 from wgkernels.package import Package
+from wgkernels.package.contract import ITEM_KINDS, kind_of
+from wgkernels.package.model import Attribute
 from wgkernels.wording import listing, suggestion
 
 MAX_SETTING_ITEMS = 65536
+SETTING_DEPTH = 4
+"""How deep lists and dicts may nest in a setting."""
 
 INTEGER_RANGES = {"u32": range(2**32), "i32": range(-(2**31), 2**31)}
+
+_FLOAT32_OVERFLOW = 2**128 - 2**103
+_ARGUMENT_KINDS = {"u32": "number", "i32": "number", "f32": "float", "bool": "bool", "string": "string"}
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number that float32 can hold",
+    "number": "a number",
+    "flag": "True or False",
+    "bool": "True or False",
+    "string": "a string",
+    "ints": "a list of whole numbers",
+    "floats": "a list of numbers that float32 can hold",
+    "strings": "a list of strings",
+    "list": "a flat list",
+    "object": "a dict",
+    None: "a number, a string, a flat list of them or a dict",
+}
 
 
 def require_known(package: Package, noun: str, names: Collection[str], known: Collection[str]) -> None:
@@ -29,17 +51,13 @@ def resolve_attributes(package: Package, given: Mapping[str, Any], inputs: Colle
     require_known(package, "attribute", given, package.attributes)
     attrs = {}
     for name, attribute in package.attributes.items():
-        what = f"{package.op_id}: the attribute {name}"
-        value = attribute.default if given.get(name) is None else _plain(given[name], what)
-        if value is None:
-            if attribute.required and name not in inputs:
-                raise CallError(f"{what} is required.")
-            continue
-        if attribute.default is not None:
-            value = _like(attribute.default, value, what)
-        elif value in (0, 1):
-            value = bool(value) if any(isinstance(choice, bool) for choice in attribute.choices or ()) else int(value)
-        attrs[name] = _one_of(attribute.choices, value, what)
+        what = f"{package.op_id}: {name}" if name in package.inputs else f"{package.op_id}: the attribute {name}"
+        if given.get(name) is not None:
+            attrs[name] = _one_of(attribute.choices, _converted(given[name], _kind(attribute), what), what)
+        elif attribute.default is not None:
+            attrs[name] = _one_of(attribute.choices, attribute.default, what)
+        elif attribute.required and name not in inputs:
+            raise CallError(f"{what} is required.")
     return attrs
 
 
@@ -52,7 +70,7 @@ def resolve_args(package: Package, given: Mapping[str, Any]) -> dict[str, Value]
             if argument.required:
                 raise CallError(f"{what} is required.")
             continue
-        value = _like({"bool": False, "string": ""}.get(argument.kind, 0), _plain(given[name], what), what)
+        value = _converted(given[name], _ARGUMENT_KINDS[argument.kind], what)
         valid = INTEGER_RANGES.get(argument.kind)
         if valid and not (isinstance(value, int) and value in valid):
             raise CallError(f"{what} must be a whole number from {valid[0]} to {valid[-1]}, but is {describe(value)}.")
@@ -67,47 +85,70 @@ def resolve_tunables(package: Package, given: Mapping[str, Any]) -> dict[str, Va
     defaults = {name: value for variant in package.variants for name, value in variant.tunables.items()}
     defaults |= package.tunables
     require_known(package, "tunable", given, defaults)
-    tunables = {}
-    for name, value in given.items():
-        what = f"{package.op_id}: the tunable {name}"
-        tunables[name] = _like(defaults[name], _plain(value, what), what)
-    return tunables
+    return {
+        name: _converted(value, kind_of(defaults[name]), f"{package.op_id}: the tunable {name}")
+        for name, value in given.items()
+    }
 
 
-def _plain(value: Any, what: str) -> Value:
+def _kind(attribute: Attribute) -> str | None:
+    """A choice between 0 and 1, such as MaxPool's storage_order, may be made with a bool."""
+    is_switch = attribute.kind == "int" and attribute.choices and all(item in (-1, 0, 1) for item in attribute.choices)
+    return "number" if is_switch else attribute.kind
+
+
+def _converted(given: Any, kind: str | None, what: str) -> Value:
+    """What the scope holds for a caller's value. One item is a list of one, and the other way round."""
+    try:
+        value = _plain(given, what)
+        if kind in ITEM_KINDS:
+            return [_item(item, ITEM_KINDS[kind]) for item in (value if isinstance(value, list) else [value])]
+        if isinstance(value, dict) and kind in ("object", None):
+            return value
+        if isinstance(value, list) and kind is None:
+            return [_item(item, None) for item in value]
+        while isinstance(value, list) and len(value) == 1:
+            (value,) = value
+        return _item(value, kind)
+    except TypeError:
+        raise CallError(f"{what} must be {_WANTED[kind]}, but is {reprlib.repr(given)}.") from None
+
+
+def _plain(value: Any, what: str, depth: int = 0) -> Value:
     if isinstance(value, np.ndarray | np.generic) and value.size <= MAX_SETTING_ITEMS:
         value = value.tolist()
-    if not isinstance(value, list | tuple | range | np.ndarray):
-        return _scalar(value, what)
-    if isinstance(value, np.ndarray) or value[MAX_SETTING_ITEMS:]:
-        raise CallError(f"{what} has more items than the limit of {MAX_SETTING_ITEMS:,}.")
-    # ONNX has no lists of bools, and Python takes [True] for [1].
-    return [int(item) if isinstance(item, bool | np.bool_) else _scalar(item, what) for item in value]
-
-
-def _scalar(value: Any, what: str) -> Value:
-    if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
-        value = value.item()
     if isinstance(value, bytes):  # As ONNX holds its strings.
         return value.decode(errors="replace")
     if isinstance(value, bool | int | float | str):
         return normalize(value)
-    raise CallError(f"{what} must be a number, a string or a flat list of them, not {reprlib.repr(value)}.")
+    if depth == SETTING_DEPTH:
+        raise TypeError
+    if isinstance(value, list | tuple | range | np.ndarray):
+        if isinstance(value, np.ndarray) or value[MAX_SETTING_ITEMS:]:
+            raise CallError(f"{what} has more items than the limit of {MAX_SETTING_ITEMS:,}.")
+        return [_plain(item, what, depth + 1) for item in value]
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
+        return {key: _plain(item, what, depth + 1) for key, item in value.items()}
+    raise TypeError
 
 
-def _like(example: Value, value: Value, what: str) -> Value:
-    """`value`, if it is of the example's kind. ONNX writes flags as 0 and 1, and Python as bools: both pass."""
-    if _kind(example) == "True or False" and value in (0, 1):
-        return bool(value)
-    if _kind(example) == "a number" and isinstance(value, bool):
-        return int(value)
-    if _kind(value) != _kind(example):
-        raise CallError(f"{what} must be {_kind(example)}, but is {describe(value)}.")
-    return value
-
-
-def _kind(value: Value) -> str:
-    return {bool: "True or False", str: "a string", list: "a list"}.get(type(value), "a number")
+def _item(value: Value, kind: str | None) -> Value:
+    """ONNX writes flags as 0 and 1, and Python as bools: both pass. As in NumPy, a bool is no axis and no size."""
+    if isinstance(value, str):
+        fits = kind in ("string", None)
+    elif isinstance(value, list | dict):
+        fits = False
+    elif kind in ("flag", "bool"):
+        fits = value in (0, 1)
+    elif kind == "int":
+        fits = type(value) is int
+    elif kind == "float":
+        fits = abs(value) < _FLOAT32_OVERFLOW or math.isinf(value)
+    else:
+        fits = kind in ("number", None)
+    if not fits:
+        raise TypeError
+    return bool(value) if kind == "bool" else int(value) if isinstance(value, bool) else value
 
 
 def _one_of(choices: list[Value] | None, value: Value, what: str) -> Value:
