@@ -148,7 +148,7 @@ def _cast(array: Array, dtype: str) -> Array | None:
     with np.errstate(all="ignore"):
         cast = array.astype(dtype)
     if cast.dtype.kind in "fc":
-        holds = np.array_equal(np.isfinite(cast), np.isfinite(array))
+        holds = np.isfinite(cast).tobytes() == np.isfinite(array).tobytes()  # Quicker than array_equal for a scalar.
     else:  # Beside a float in one list, a large integer has already been rounded.
         holds = np.array_equal(cast, array) and not (
             array.dtype.kind == "f" and (abs(array) >= _EXACT_IN_FLOAT64).any()

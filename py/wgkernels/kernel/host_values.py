@@ -56,13 +56,15 @@ def typed_arrays(
 
     for (variable, _), group_arrays in literals.items():
         dtypes = package.allowed_dtypes(ports[next(iter(group_arrays))])
-        is_a_results = any(port.dtype == variable for port in package.outputs.values())
+        may_switch = False
         if variable in package.type_constraints:
             if variable in settled:
                 dtypes = (settled[variable],)
-            elif is_a_results and (named := _named_dtype(package, attrs)) in (dtypes or ()):
+            elif all(port.dtype != variable for port in package.outputs.values()):
+                may_switch = True
+            elif (named := _named_dtype(package, attrs)) in (dtypes or ()):
                 dtypes = (named,)
-        arrays |= cast_literals(group_arrays, f"{op_id}: ", dtypes, may_switch=not is_a_results)
+        arrays |= cast_literals(group_arrays, f"{op_id}: ", dtypes, may_switch=may_switch)
     return arrays
 
 
