@@ -70,6 +70,13 @@ def test_a_size_is_the_float32_product_with_its_scale(gpu, op, size, scale, want
         assert gpu.run(f"ai.onnx.{op}", {"X": normal(2, size), "scales": scales})["Y"].shape == (2, want)
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear", "cubic"])
+def test_scales_that_change_no_size_give_a_copy_as_in_onnxruntime(gpu, mode):
+    inputs = {"X": normal(5, 9), "scales": F32([1.1, 1.1])}
+    for (result,) in both_runtimes(gpu, "ai.onnx.Resize", inputs, {"mode": mode}, ["Y"]):
+        np.testing.assert_array_equal(result, inputs["X"])
+
+
 def test_a_size_that_keeps_the_aspect_ratio_rounds_a_half_up(gpu):
     attrs = {"sizes": [7, 100], "keep_aspect_ratio_policy": "not_larger"}
     assert gpu.run("ai.onnx.Resize", {"X": normal(10, 45)}, attrs=attrs)["Y"].shape == (7, 32)
