@@ -21,16 +21,7 @@ def cases(*rows):
 UNDEFINED = cases(
     "STFT frame", "ms.MultiHeadAttention width", "ms.MultiHeadAttention-past width", "ms.GroupQueryAttention width"
 )
-# onnxruntime gives an empty result.
-REFUSED = cases("RNN hidden", "RotaryEmbedding pairs", "ms.RotaryEmbedding pairs", "Resize n")
-# An index into an empty axis is an error, but no shader runs to find it.
-UNNOTICED = cases("Scatter k", "ScatterElements k", "ScatterND k", "ScatterND-add k")
-KNOWN_FAULT = pytest.mark.xfail(strict=True, reason="see REFUSED and UNNOTICED")
-CASES = [
-    pytest.param(name, size, marks=[KNOWN_FAULT] * ((name, size) in REFUSED | UNNOTICED))
-    for name, example in BY_NAME.items()
-    for size in example.sizes
-]
+CASES = [(name, size) for name, example in BY_NAME.items() for size in example.sizes]
 
 
 def like_first(x, *_):
