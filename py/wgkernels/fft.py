@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wgkernels.arrays import to_numpy
-from wgkernels.browser.opening import get_device
+from wgkernels.browser.opening import default_is_open, get_device
 from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
 from wgkernels.kernel.kernel import Kernel
@@ -106,6 +106,8 @@ async def _transform(a: Any, lengths: Lengths, axes: Axes, norm: Norm, *, invers
         raise CallError("rfft takes real values, but these are complex. Use fft, or pass their real part.")
     steps = _steps(data.shape, lengths, axes, inverse=inverse, real=real)
 
+    if not isinstance(data, Tensor) and not default_is_open():
+        data = data.copy()  # The caller may change it while the device opens.
     tensor = data if isinstance(data, Tensor) else (await get_device()).tensor(data)
     dft = await get_kernel("ai.onnx.DFT", device=tensor.device)
     parts = tensor.reshape(*tensor.shape, 1).view(np.float32)

@@ -5,7 +5,7 @@ import { element, errorBox } from "./dom.js";
 
 export const NEEDS_WEBGPU = "This needs WebGPU: see the note above. The inspector works without it.";
 
-const MATRICES = "chromium-experimental-subgroup-matrix";
+const MATRICES = "subgroup-matrix";
 const FEATURES = {
   "shader-f16": "float16",
   subgroups: "subgroups",
@@ -46,7 +46,8 @@ async function findObstacle() {
   );
 }
 
-function describe({ name, description, isSoftware, features }) {
+function describe({ name, description, isSoftware, features: reported }) {
+  const features = reported.map((feature) => feature.replace("chromium-experimental-", ""));
   const chips = Object.entries(FEATURES).map(([feature, label]) =>
     features.includes(feature) ? element("li.has", {}, label) : element("li", {}, `no ${label}`),
   );

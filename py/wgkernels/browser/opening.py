@@ -23,9 +23,16 @@ async def get_device() -> Device:
     """The default device, with every feature and the highest limits that the adapter has. Reopened if it was lost."""
     global _default
     global_scope()
-    if _default is None or (_default.done() and not _opened_and_alive(_default)):
+    if _default is None or (_default.done() and not default_is_open()):
         _default = asyncio.ensure_future(request_device())
     return await asyncio.shield(_default)  # Other callers may be waiting for the same device.
+
+
+def default_is_open() -> bool:
+    """Whether `get_device` would answer without waiting."""
+    if _default is None or not _default.done() or _default.cancelled() or _default.exception():
+        return False
+    return _is_alive(_default.result())
 
 
 async def request_device(*, without: Iterable[str] = (), default_limits: bool = False) -> Device:
@@ -78,7 +85,3 @@ def _import_during_next_wait(module: str) -> None:
 
 def _is_alive(device: Device) -> bool:
     return device._runtime.queue.is_alive()
-
-
-def _opened_and_alive(opening: asyncio.Task[Device]) -> bool:
-    return not opening.cancelled() and opening.exception() is None and _is_alive(opening.result())

@@ -60,8 +60,8 @@ class InferenceSession:
         """
         if external_data is not None and not isinstance(external_data, Mapping):
             raise CallError("external_data must be a dict from the files' names to paths, URLs or bytes.")
-        device = await chosen_device(device)
         graph = read_graph(await fetch(model, progress))
+        device = await chosen_device(device)
         apply_rules(graph)
         dtypes = require_support(graph, device.info)
         await fetch_external_data(graph, model, external_data or {}, progress)
