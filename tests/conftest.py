@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests import arrays
+from tests.support import arrays
 
 
 def pytest_addoption(parser):

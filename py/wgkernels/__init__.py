@@ -7,16 +7,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from wgkernels.browser.device import Device
-from wgkernels.browser.opening import adopt_device, get_device, request_device
-from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError, DeviceError, KernelError, ModelError, PackageError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.opening import adopt_device, get_device, request_device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.kernel.loading import get_kernel, get_local_kernel, list_kernels, make_kernel
 from wgkernels.plan import Spec
 
 if TYPE_CHECKING:
-    from wgkernels.browser.replay import Replay
+    from wgkernels.gpu.replay import Replay
     from wgkernels.onnx import InferenceSession
 
 __all__ = [
@@ -46,7 +46,7 @@ def __getattr__(name: str) -> Any:
     if name == "fft":
         return importlib.import_module("wgkernels.fft")
     if name == "Replay":
-        return importlib.import_module("wgkernels.browser.replay").Replay
+        return importlib.import_module("wgkernels.gpu.replay").Replay
     if name == "InferenceSession":
         return importlib.import_module("wgkernels.onnx").InferenceSession
     raise AttributeError(f"module 'wgkernels' has no attribute {name!r}")

@@ -14,9 +14,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from wgkernels.arrays import to_numpy
-from wgkernels.browser.opening import default_is_open, get_device
-from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
+from wgkernels.gpu.opening import default_is_open, get_device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.kernel.loading import get_kernel
 

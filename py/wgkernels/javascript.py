@@ -20,7 +20,7 @@ from wgkernels.errors import KernelError
 from wgkernels.kernel.kernel import Kernel
 
 if TYPE_CHECKING:
-    from wgkernels.browser.download import Progress
+    from wgkernels.net.download import Progress
     from wgkernels.onnx import InferenceSession
     from wgkernels.onnx.graph import NodeArg
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from tests import onnx_models
+from tests.support import onnx_models
 
 from . import report
 from .goals import Goal, gpu_ms

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import wgkernels as wk
 from tests.browser.probes import js
-from wgkernels.browser import opening
+from wgkernels.gpu import opening
 
 _DISGUISE = """(adapter, changesJson, rewrite, errors) => {
   const { info, renamed } = JSON.parse(changesJson);

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 import wgkernels as wk
-from tests import toys
+from tests.support import toys
 
 
 async def play(device, steps):

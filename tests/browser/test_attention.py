@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
-from tests.attention import attend, by_head, by_token, caches, rotate
 from tests.browser.one_node import both_runtimes
+from tests.support.arrays import f64, normal
+from tests.support.attention import attend, by_head, by_token, caches, rotate
 
 ATTENTION = "ai.onnx.Attention"
 MULTI_HEAD = "com.microsoft.MultiHeadAttention"

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import watched_device
+from tests.support import toys
 
 X = np.arange(24, dtype=np.float32).reshape(3, 8)
 GOOD, BAD = np.array([2, -3]), np.array([0, 3])
@@ -122,7 +122,7 @@ async def test_the_check_takes_no_dispatch_and_no_submit_of_its_own():
 
 @pytest.fixture
 def model():
-    from tests.onnx_graphs import make_model
+    from tests.support.onnx_graphs import make_model
 
     nodes = "rows = Gather(table, ids) y = ArgMax(rows)"
     return make_model(nodes, "int64[2] ids", weights={"table": X}).SerializeToString()

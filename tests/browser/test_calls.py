@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
-from tests.arrays import f64, normal
 from tests.browser.probes import watched_device
-from tests.toys import each, manifest, variant
+from tests.support import toys
+from tests.support.arrays import f64, normal
+from tests.support.toys import each, manifest, variant
 
 X = np.float32([1, 2, 3])
 

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import watched_device
 from tests.browser.test_calls import NARROWED, PREPARED
+from tests.support import toys
 
 X = np.float32([1, 2, 3])
 NARROWED_OUTPUT = NARROWED | {"shape": "shapes.x"}

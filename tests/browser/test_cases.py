@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.packages import TEMPLATE, changed, starter_json, starter_text, write_sources
+from tests.support.packages import TEMPLATE, changed, starter_json, starter_text, write_sources
 from wgkernels import cases
 from wgkernels.cases import benchmarking
 from wgkernels.package.folder import builtin_folder

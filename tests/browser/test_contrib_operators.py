@@ -6,8 +6,8 @@ Those for attention, rotation and MatMulNBits are held to it in their own files.
 import numpy as np
 import pytest
 
-from tests.arrays import normal
 from tests.browser.one_node import both_runtimes
+from tests.support.arrays import normal
 from wgkernels.package import load_builtin
 
 ROWS, ROW = (3, 50, 40), (40,)

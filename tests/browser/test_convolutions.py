@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import any_bytes, f64, normal
+from tests.support.arrays import any_bytes, f64, normal
 
 CONV = "ai.onnx.Conv"
 FUSED = "com.microsoft.FusedConv"

@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
-from tests.arrays import normal
 from tests.browser.probes import js, watched_device
+from tests.support import toys
+from tests.support.arrays import normal
 from wgkernels.plan.device_info import DEFAULT_LIMITS
 
 MAP_LATE = """(device) => {

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
-from tests.onnx_cases import node_cases
+from tests.support.arrays import f64, normal
+from tests.support.onnx_cases import node_cases
 
 OP = "ai.onnx.DFT"
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 
-from tests.onnx_graphs import make_model
+from tests.support.onnx_graphs import make_model
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
+from tests.support.arrays import f64, normal
 from wgkernels import CallError
 from wgkernels.dtypes import DTYPES
 from wgkernels.package import load_builtin

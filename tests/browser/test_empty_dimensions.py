@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64
-from tests.example_calls import EXAMPLES
-from tests.example_results import by_onnxruntime, by_reference
+from tests.support.arrays import f64
+from tests.support.example_calls import EXAMPLES
+from tests.support.example_results import by_onnxruntime, by_reference
 from wgkernels.package import load_builtin
 
 BY_NAME = {example.id.removeprefix("ai.onnx.").replace("com.microsoft.", "ms."): example for example in EXAMPLES}

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import js, watched_device
-from tests.hostile import HOSTILE
-from tests.toys import each, manifest, variant
+from tests.support import toys
+from tests.support.hostile import HOSTILE
+from tests.support.toys import each, manifest, variant
 
 X = np.float32([1, 2, 3])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import normal
+from tests.support.arrays import normal
 
 
 def complex_normal(*shape):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
+from tests.support.arrays import f64, normal
 
 pytestmark = pytest.mark.slow_to_compile
 

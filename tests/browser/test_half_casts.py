@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import wgkernels as wk
-from tests import toys
-from tests.arrays import f64, normal
-from wgkernels.browser import half_casts, program
+from tests.support import toys
+from tests.support.arrays import f64, normal
+from wgkernels.gpu import half_casts, program
 
 EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import normal
 from tests.browser.harness.coverage import find_problems
+from tests.support.arrays import normal
 
 
 @pytest.mark.parametrize("function, expected", [(lambda x: x + 1, 4), (lambda x: x * 2, 6)])

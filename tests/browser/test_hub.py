@@ -12,9 +12,9 @@ import pytest
 import wgkernels as wk
 from tests.browser import mock_hub
 from tests.browser.mock_hub import MockHub, rate_limited, reply, retry_after
-from tests.first_build import FIRST_BUILD
-from tests.packages import OP_ID, TEMPLATE, write_sources
-from wgkernels.browser import download
+from tests.support.first_build import FIRST_BUILD
+from tests.support.packages import OP_ID, TEMPLATE, write_sources
+from wgkernels.net import download
 from wgkernels.package.pack import pack
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)

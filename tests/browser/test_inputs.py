@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import js
+from tests.support import toys
 
 GRID = np.arange(12, dtype=np.float32).reshape(3, 4)
 

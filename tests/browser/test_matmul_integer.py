@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.onnx_cases import node_cases
+from tests.support.onnx_cases import node_cases
 from wgkernels import CallError
 
 pytestmark = pytest.mark.slow_to_compile

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
-from tests.onnx_cases import node_cases
+from tests.support.arrays import f64, normal
+from tests.support.onnx_cases import node_cases
 from wgkernels import CallError
 
 OP = "ai.onnx.MaxPool"

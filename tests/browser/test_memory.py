@@ -10,10 +10,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import js, watched_device
-from wgkernels.browser.pool import MAX_POOLED_BUFFERS
-from wgkernels.browser.runtime import MAX_LAUNCHES
+from tests.support import toys
+from wgkernels.gpu.pool import MAX_POOLED_BUFFERS
+from wgkernels.gpu.runtime import MAX_LAUNCHES
 
 MIB = 2**20
 

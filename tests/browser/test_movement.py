@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import normal
-from tests.onnx_reference import reference
+from tests.support.arrays import normal
+from tests.support.onnx_reference import reference
 
 F32, F16, I64, I32, U8 = np.float32, np.float16, np.int64, np.int32, np.uint8
 LAST = np.iinfo(I64).max

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
-from tests.onnx_reference import reference
+from tests.support.arrays import f64, normal
+from tests.support.onnx_reference import reference
 from wgkernels import CallError
 
 ONE_DEVICE = pytest.mark.parametrize("gpu", ["full"], indirect=True)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.onnx_fusion_cases import FUSED, RUN_IN_PARTS
-from tests.onnx_graphs import evaluate
+from tests.support.onnx_fusion_cases import FUSED, RUN_IN_PARTS
+from tests.support.onnx_graphs import evaluate
 
 CASES = FUSED | RUN_IN_PARTS
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
-from tests.onnx_graphs import evaluate, make_model, signature
+from tests.support.arrays import f64, normal
+from tests.support.onnx_graphs import evaluate, make_model, signature
 
 RMS = "squares = Pow(x, two)  mean = ReduceMean(squares, axes)  lifted = Add(mean, epsilon)  root = Sqrt(lifted)"
 LAYER = f"centre = ReduceMean(x, axes)  d = Sub(x, centre)  {RMS.replace('(x', '(d')}  standard = Div(d, root)"

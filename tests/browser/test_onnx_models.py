@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests import onnx_exports, onnx_llama
+from tests.support import onnx_exports, onnx_llama
 
 pytestmark = [pytest.mark.parametrize("gpu", ["full"], indirect=True), pytest.mark.timeout(400)]
 
@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.parametrize("gpu", ["full"], indirect=True), pytest.ma
 @pytest.fixture(scope="module")
 def models():
     pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
-    from tests import onnx_models
+    from tests.support import onnx_models
 
     return onnx_models
 

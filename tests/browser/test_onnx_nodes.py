@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.onnx_cases import has_only, node_cases
+from tests.support.onnx_cases import has_only, node_cases
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.folding import MEASURES
 from wgkernels.onnx.support import OLDEST_OPSET

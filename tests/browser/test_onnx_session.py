@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64, normal
 from tests.browser.probes import watched_device
-from tests.onnx_graphs import make_model
+from tests.support.arrays import f64, normal
+from tests.support.onnx_graphs import make_model
 
 full_device = pytest.mark.parametrize("device", ["full"], indirect=True)
 

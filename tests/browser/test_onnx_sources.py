@@ -8,7 +8,7 @@ import pytest
 
 import wgkernels as wk
 from tests.browser.mock_hub import MockHub, rate_limited
-from tests.onnx_graphs import make_model
+from tests.support.onnx_graphs import make_model
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 

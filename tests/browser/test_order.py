@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import watched_device
-from tests.toys import each, manifest, variant
+from tests.support import toys
+from tests.support.toys import each, manifest, variant
 
 X = np.float32([1, 2, 3])
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import any_bytes, f64, normal
 from tests.browser.disguises import disguised_device
+from tests.support.arrays import any_bytes, f64, normal
 
 pytestmark = pytest.mark.parametrize("device", ["full"], indirect=True)
 

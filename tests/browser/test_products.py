@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import any_bytes, f64, normal
+from tests.support.arrays import any_bytes, f64, normal
 
 MATMUL = "ai.onnx.MatMul"
 

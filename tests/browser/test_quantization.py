@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
-from tests.onnx_reference import reference
+from tests.support.arrays import f64, normal
+from tests.support.onnx_reference import reference
 from wgkernels import CallError
 
 F32, F16, I32, I16, I8, U8 = np.float32, np.float16, np.int32, np.int16, np.int8, np.uint8

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.arrays import f64
 from tests.browser.disguises import disguised_device
+from tests.support.arrays import f64
 
 _TERM = r"(-?[\w.]+(?:(?<=\de)-\d+)?(?:\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?)"
 _REWRITES = [

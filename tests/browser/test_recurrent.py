@@ -5,7 +5,7 @@ import pytest
 
 import wgkernels as wk
 from tests.browser.one_node import both_runtimes
-from tests.recurrent import random_inputs, recur, sigmoid
+from tests.support.recurrent import random_inputs, recur, sigmoid
 
 full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 every_cell = pytest.mark.parametrize(

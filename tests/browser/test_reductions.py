@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
+from tests.support.arrays import f64, normal
 from wgkernels import CallError
 
 ONE_DEVICE = pytest.mark.parametrize("gpu", ["full"], indirect=True)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
 from tests.browser.one_node import both_runtimes
-from tests.onnx_reference import reference
+from tests.support.arrays import f64, normal
+from tests.support.onnx_reference import reference
 from wgkernels import CallError
 
 F32, F16, I64, U8 = np.float32, np.float16, np.int64, np.uint8

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.arrays import normal
-from tests.attention import by_head, by_token, caches, rotate
 from tests.browser.one_node import both_runtimes
+from tests.support.arrays import normal
+from tests.support.attention import by_head, by_token, caches, rotate
 
 STANDARD = "ai.onnx.RotaryEmbedding"
 CONTRIB = "com.microsoft.RotaryEmbedding"

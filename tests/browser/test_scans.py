@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
+from tests.support.arrays import f64, normal
 
 
 def check(gpu, name, x, axis, exclusive=0, reverse=0):

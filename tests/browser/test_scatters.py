@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from tests.arrays import normal
 from tests.browser.test_movement import data, indices
-from tests.onnx_reference import reference
+from tests.support.arrays import normal
+from tests.support.onnx_reference import reference
 
 F32, F16, I64, I32, I8 = np.float32, np.float16, np.int64, np.int32, np.int8
 

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.probes import js, watched_device
+from tests.support import toys
 
 X = np.float32([1, 2, 3])
 

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
+from tests.support.arrays import f64, normal
 from wgkernels import CallError
 
 OP = "com.microsoft.SkipSimplifiedLayerNormalization"

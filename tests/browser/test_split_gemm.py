@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
+from tests.support.arrays import f64, normal
 
 OP = "wgkernels.SplitGemm"
 

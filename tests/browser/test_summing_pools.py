@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.arrays import f64, normal
-from tests.onnx_reference import reference
+from tests.support.arrays import f64, normal
+from tests.support.onnx_reference import reference
 
 
 @pytest.mark.parametrize(

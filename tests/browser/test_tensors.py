@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
-from tests.arrays import normal
+from tests.support import toys
+from tests.support.arrays import normal
 
 INT64S = np.array([0, -1, 2**31 - 1, 2**31, -(2**31), -(2**31) - 1, 2**32 - 1, 2**32, 2**63 - 1, -(2**63)])
 

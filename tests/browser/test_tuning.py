@@ -10,11 +10,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import wgkernels as wk
-from tests import toys
 from tests.browser.mock_hub import MockHub
 from tests.browser.probes import js
-from tests.packages import OP_ID, starter_json, write_sources
-from tests.toys import each, manifest, variant
+from tests.support import toys
+from tests.support.packages import OP_ID, starter_json, write_sources
+from tests.support.toys import each, manifest, variant
 from wgkernels.browser.store import Store
 from wgkernels.kernel.tuning import is_clearly_faster
 from wgkernels.package.pack import pack

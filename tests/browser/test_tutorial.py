@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.packages import TEMPLATE, starter_text, write_sources
+from tests.support.packages import TEMPLATE, starter_text, write_sources
 from wgkernels import resources
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "authoring.md"

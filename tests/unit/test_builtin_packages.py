@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.onnx_cases import has_only, node_cases
+from tests.support.onnx_cases import has_only, node_cases
 from tests.unit.upstream_jinja import render_upstream
 from wgkernels import CallError
 from wgkernels.cases.reading import read_cases

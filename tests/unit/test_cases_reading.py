@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.packages import changed, load, starter_json
+from tests.support.packages import changed, load, starter_json
 from wgkernels import PackageError, Spec
 from wgkernels.cases import Report, Result, data
 from wgkernels.cases.reading import read_cases

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.packages import OP_ID, TEMPLATE, starter_json, write_sources
+from tests.support.packages import OP_ID, TEMPLATE, starter_json, write_sources
 from wgkernels.cli import main
 from wgkernels.package import load_folder
 
@@ -76,6 +76,6 @@ def test_explain_says_what_is_wrong_with_a_call(run, tmp_path):
 
 
 def test_importing_wgkernels_leaves_out_what_few_programs_use():
-    code = "import sys, wgkernels; print([name for name in sys.modules if name.endswith(('.hub', '.cases'))])"
+    code = "import sys, wgkernels; print([name for name in sys.modules if name.endswith(('.net.fetching', '.cases'))])"
     path = f"import sys; sys.path = {sys.path!r}; "
     assert subprocess.check_output([sys.executable, "-c", path + code], text=True) == "[]\n"

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 import wgkernels as wk
-from tests import toys
+from tests.support import toys
 
 
 @pytest.mark.parametrize("opening", [wk.get_device, wk.request_device, lambda: toys.kernel(None)])

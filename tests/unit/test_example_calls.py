@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.example_calls import EXAMPLES
+from tests.support.example_calls import EXAMPLES
 from wgkernels import list_kernels
 from wgkernels.package import load_builtin
 from wgkernels.plan import DeviceInfo, Request, Spec, make_plan

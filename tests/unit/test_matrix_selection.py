@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from wgkernels.browser.subgroups import matrix_probe
+from wgkernels.gpu.subgroups import matrix_probe
 from wgkernels.package import load_builtin
 from wgkernels.plan import Request, Spec, make_plan
 from wgkernels.plan.device_info import MATRIX_FEATURES

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.example_calls import EXAMPLES
+from tests.support.example_calls import EXAMPLES
 from wgkernels import CallError
 from wgkernels.kernel.call import Call, frozen
 from wgkernels.kernel.shortcut import recognize

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.onnx_cases import has_only, node_cases
-from tests.onnx_graphs import make_model
+from tests.support.onnx_cases import has_only, node_cases
+from tests.support.onnx_graphs import make_model
 from wgkernels import CallError
 from wgkernels.onnx.folding import ARITHMETIC, MAX_HOST_ELEMENTS, fold
 from wgkernels.onnx.graph import Node

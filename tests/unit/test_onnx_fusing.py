@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.onnx_fusion_cases import FUSED, LEFT_ALONE
+from tests.support.onnx_fusion_cases import FUSED, LEFT_ALONE
 from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules

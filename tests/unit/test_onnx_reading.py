@@ -7,8 +7,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from tests.onnx_fusion_cases import FUSED
-from tests.onnx_graphs import make_model
+from tests.support.onnx_fusion_cases import FUSED
+from tests.support.onnx_graphs import make_model
 from wgkernels import ModelError
 from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.reading import read_graph

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.packages import TEMPLATE, load, starter_json, starter_text
+from tests.support.packages import TEMPLATE, load, starter_json, starter_text
 from wgkernels import PackageError
 from wgkernels.package import read_package
 

@@ -6,8 +6,8 @@ import json
 
 import pytest
 
-from tests.first_build import FIRST_BUILD
-from tests.packages import OP_ID, TEMPLATE, changed, starter_json, starter_text, write_sources
+from tests.support.first_build import FIRST_BUILD
+from tests.support.packages import OP_ID, TEMPLATE, changed, starter_json, starter_text, write_sources
 from wgkernels import PackageError, Spec
 from wgkernels.package import load_folder
 from wgkernels.package.metadata import read_metadata

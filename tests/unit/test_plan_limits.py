@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests import toys
-from tests.hostile import HOSTILE
-from tests.toys import each, f32, manifest, variant
+from tests.support import toys
+from tests.support.hostile import HOSTILE
+from tests.support.toys import each, f32, manifest, variant
 from wgkernels import PackageError
 from wgkernels.plan import Request, explain
 

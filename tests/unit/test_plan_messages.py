@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.toys import PLAIN_DEVICE, f32, manifest, package, plan, variant
+from tests.support.toys import PLAIN_DEVICE, f32, manifest, package, plan, variant
 from wgkernels import CallError, Spec
 from wgkernels.package import load_builtin
 from wgkernels.plan import Request, explain, make_plan

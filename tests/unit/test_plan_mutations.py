@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.toys import each, f32, manifest, variant
+from tests.support.toys import each, f32, manifest, variant
 from wgkernels import KernelError, PackageError, Spec
 from wgkernels.package import read_package, verify
 from wgkernels.plan import Request, explain

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.toys import ADD, COPY, INCREMENT_IN_PLACE, each, f32, manifest, plan, variant
+from tests.support.toys import ADD, COPY, INCREMENT_IN_PLACE, each, f32, manifest, plan, variant
 from wgkernels import CallError, PackageError, Spec
 
 

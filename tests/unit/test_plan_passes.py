@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from tests.toys import COPY, each, f32, manifest, plan, shown, variant
+from tests.support.toys import COPY, each, f32, manifest, plan, shown, variant
 from wgkernels import CallError, PackageError, Spec
 
 DECLARATIONS = "{{ env.wgsl.resourceDeclarations }}"

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.toys import COPY, each, f32, manifest, plan, shown, variant
+from tests.support.toys import COPY, each, f32, manifest, plan, shown, variant
 from wgkernels import CallError, PackageError, Spec
 from wgkernels.plan import DeviceInfo
 from wgkernels.plan.device_info import DEFAULT_LIMITS

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.toys import PLAIN_DEVICE, each, f32, manifest, package, plan, variant
+from tests.support.toys import PLAIN_DEVICE, each, f32, manifest, package, plan, variant
 from wgkernels import CallError
 from wgkernels.plan import Request, explain
 from wgkernels.plan.profiles import PROFILES

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.packages import write_sources
+from tests.support.packages import write_sources
 from wgkernels import CallError
 from wgkernels.package import read_package
 from wgkernels.package.metadata import read_metadata

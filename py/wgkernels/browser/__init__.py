@@ -1,1 +1,1 @@
-"""Runs plans on `navigator.gpu`. Imports `js` and `pyodide` only on first use, so it loads on any Python."""
+"""What `gpu` and `net` both need of the page. Imports `js` and `pyodide` on first use, so it loads on any Python."""

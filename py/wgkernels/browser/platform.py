@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import sys
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from wgkernels.errors import DeviceError
+from wgkernels.resources import PACKAGE
 
 JsObject = Any
 
@@ -34,11 +34,11 @@ def navigator_gpu() -> JsObject:
 
 
 @cache
-def script(name: str) -> JsObject:
-    """The value of a JavaScript file in this folder."""
+def script(path: str) -> JsObject:
+    """The value of a JavaScript file, by its path in this package."""
     from pyodide.code import run_js
 
-    return run_js(Path(__file__).with_name(name).read_text("utf-8"))
+    return run_js((PACKAGE / path).read_text("utf-8"))
 
 
 def plain_object(**members: object) -> JsObject:

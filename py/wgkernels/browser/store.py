@@ -36,7 +36,7 @@ class Store:
 
 def _helpers() -> JsObject:
     global_scope()
-    return script("store.js")
+    return script("browser/store.js")
 
 
 def _url(key: str) -> str:

@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from functools import partial
 from typing import Any
 
-from wgkernels.browser.device import Device
-from wgkernels.browser.profile import Profile
 from wgkernels.cases.reading import Case
 from wgkernels.cases.report import Report, Result
 from wgkernels.cases.suite import Progress, Subject, open_suite, upload_inputs
 from wgkernels.errors import KernelError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.profile import Profile
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.package.case_files import BENCHMARKS
 from wgkernels.plan import Explanation

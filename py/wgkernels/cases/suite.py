@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from wgkernels.browser.device import Device
-from wgkernels.browser.tensor import Tensor
 from wgkernels.cases import data
 from wgkernels.cases.reading import Case, read_cases
 from wgkernels.cases.report import Report, Result
 from wgkernels.errors import CallError, KernelError, PackageError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.kernel.loading import get_local_kernel
 from wgkernels.package.case_files import parse_case_file, read_case_file

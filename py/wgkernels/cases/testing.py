@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from wgkernels.browser.device import Device
 from wgkernels.cases import data
 from wgkernels.cases.reading import Case
 from wgkernels.cases.report import Report, Result, Status
 from wgkernels.cases.suite import Progress, Subject, open_suite, upload_inputs
 from wgkernels.errors import KernelError
+from wgkernels.gpu.device import Device
 from wgkernels.kernel import checking
 from wgkernels.kernel.call import Call
 from wgkernels.kernel.kernel import Kernel

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import dtype_name, from_javascript, is_literal, to_numpy
-from wgkernels.browser.runtime import Runtime
-from wgkernels.browser.tensor import Tensor, storage_of, stored_as
 from wgkernels.errors import CallError
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.gpu.tensor import Tensor, storage_of, stored_as
 from wgkernels.kernel.host_values import WORDS, implied_dtype_code, stands_for_int64, typed_arrays
 from wgkernels.package import Package
 from wgkernels.package.model import Port

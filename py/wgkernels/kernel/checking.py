@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import Array, to_numpy
-from wgkernels.browser.runtime import POISON, Runtime
-from wgkernels.browser.tensor import Tensor, storage_of
 from wgkernels.errors import CallError, KernelError
+from wgkernels.gpu.runtime import POISON, Runtime
+from wgkernels.gpu.tensor import Tensor, storage_of
 from wgkernels.kernel.call import Call, Settings
 from wgkernels.kernel.running import run_call
 from wgkernels.package import Package

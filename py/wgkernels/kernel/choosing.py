@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
-from wgkernels.browser.runtime import Runtime
 from wgkernels.errors import KernelError
+from wgkernels.gpu.runtime import Runtime
 from wgkernels.kernel.call import Settings, frozen
 from wgkernels.package import Package
 from wgkernels.plan import DeviceInfo, Request, settings

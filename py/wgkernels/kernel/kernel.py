@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from wgkernels.browser.device import Device
-from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.call import Call, Outputs, Settings
 from wgkernels.kernel.choosing import choose
 from wgkernels.kernel.display import describe_package

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wgkernels.browser.device import Device
-from wgkernels.browser.opening import get_device
 from wgkernels.errors import CallError, PackageError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.opening import get_device
 from wgkernels.kernel.kernel import Benchmarks, Kernel
 from wgkernels.kernel.space import benchmarks_in
 from wgkernels.package import Package, builtin_ids, load_builtin, load_folder, read_package, verify
@@ -47,9 +47,11 @@ async def get_kernel(
         package = _builtin(name, version, revision, expected_op_id)
         return await _on_device(package, lambda: benchmarks_in(builtin_folder(name)), device)
 
-    from wgkernels import hub  # Most programs use only built-in kernels, and should not wait for this import.
+    # Most programs use only built-in kernels, and should not wait for these imports.
+    from wgkernels.net.address import locate
+    from wgkernels.net.fetching import fetch_package
 
-    address = hub.locate(
+    address = locate(
         name,
         version=version,
         revision=revision,
@@ -58,7 +60,7 @@ async def get_kernel(
         trust_remote_code=trust_remote_code,
         endpoint=endpoint,
     )
-    return await _on_device(*await hub.fetch_package(address), device)
+    return await _on_device(*await fetch_package(address), device)
 
 
 def _builtin(name: str, version: int | None, revision: str | None, expected_op_id: str | None) -> Package:

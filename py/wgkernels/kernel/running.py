@@ -6,11 +6,11 @@ import warnings
 from collections.abc import Hashable
 from typing import Any
 
-from wgkernels.browser.launch import Launch
-from wgkernels.browser.runtime import Runtime
-from wgkernels.browser.storage import Storage
-from wgkernels.browser.tensor import Tensor, find_layout, stored_as
 from wgkernels.errors import CallError
+from wgkernels.gpu.launch import Launch
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.gpu.storage import Storage
+from wgkernels.gpu.tensor import Tensor, find_layout, stored_as
 from wgkernels.kernel.call import Call, Settings
 from wgkernels.kernel.choosing import choose, owner_key
 from wgkernels.kernel.shortcut import Shortcut

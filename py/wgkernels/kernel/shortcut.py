@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from wgkernels.browser.tensor import Tensor, find_layout
+from wgkernels.gpu.tensor import Tensor, find_layout
 from wgkernels.kernel.call import Call
 from wgkernels.plan.settings import MAX_SETTING_ITEMS
 

@@ -11,12 +11,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from wgkernels.browser.runtime import Runtime
-from wgkernels.browser.winners import Choice
 from wgkernels.errors import CallError, DeviceError, KernelError
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.gpu.winners import Choice
+from wgkernels.kernel.benchmark import CallBenchmark
 from wgkernels.kernel.call import Call
 from wgkernels.kernel.choosing import signature
-from wgkernels.kernel.racetrack import Racetrack
 from wgkernels.kernel.space import Space
 from wgkernels.plan import explain, make_plan
 from wgkernels.tables import duration
@@ -72,18 +72,18 @@ class Search:
         self._start, self._budget = time.perf_counter(), seconds
         self._runtime, self._call, self._space, self._progress = runtime, call, space, progress
         self._variants = explain(call.package, call.request(None, None), runtime.info).eligible
-        self._track = Racetrack(runtime, call)
+        self._benchmark = CallBenchmark(runtime, call)
         self._seen: set[Hashable] = set()
         self._trials: list[Trial] = []
 
     async def run(self) -> Tuning:
-        runtime, package, track = self._runtime, self._call.package, self._track
+        runtime, package, benchmark = self._runtime, self._call.package, self._benchmark
         await runtime.device.synchronize()
         default = await self._run_default()
-        affordable = int(self._budget * _SHARE_FOR_THE_FINAL / (2 * track.sample_seconds))
+        affordable = int(self._budget * _SHARE_FOR_THE_FINAL / (2 * benchmark.sample_seconds))
         pairs = min(max(affordable, _FEWEST_PAIRS), _MOST_PAIRS)
         for variant, tunables in self._candidates():
-            if self._elapsed() + 2 * pairs * track.sample_seconds >= self._budget:
+            if self._elapsed() + 2 * pairs * benchmark.sample_seconds >= self._budget:
                 break
             await self._try(variant, tunables)
 
@@ -91,14 +91,16 @@ class Search:
         winner, seconds = None, default_seconds
         if best is not default:
             challenger = Choice(best.variant, best.tunables)
-            new, old = await track.race(challenger, Choice(default.variant, {}), pairs)
+            new, old = await benchmark.alternate(challenger, Choice(default.variant, {}), pairs)
             default_seconds = seconds = statistics.median(old)
             if is_clearly_faster(new, old):
                 winner, seconds = challenger, statistics.median(new)
         await runtime.winners.set(package.digest, signature(package, self._call.request(None, None)), winner)
         runtime.launches.clear()
         chosen = winner or Choice(default.variant, {})
-        return Tuning(chosen.variant, dict(chosen.tunables), seconds, default_seconds, track.clock, tuple(self._trials))
+        return Tuning(
+            chosen.variant, dict(chosen.tunables), seconds, default_seconds, benchmark.clock, tuple(self._trials)
+        )
 
     async def _run_default(self) -> Trial:
         """As for any call, the default is the first variant that compiles."""
@@ -112,7 +114,7 @@ class Search:
 
     async def _set_standard(self, variant: str) -> Trial:
         self._new_choice(variant, {})
-        return self._note(variant, {}, await self._track.set_standard(Choice(variant, {})), None)
+        return self._note(variant, {}, await self._benchmark.set_standard(Choice(variant, {})), None)
 
     def _candidates(self) -> Iterator[tuple[str | None, dict[str, Any]]]:
         """The likeliest first, since time may run out: each variant, each tunable on the best so far, then the rest."""
@@ -131,7 +133,7 @@ class Search:
         await asyncio.sleep(0)  # Candidates that need no GPU must not freeze the page.
         if choice := self._new_choice(variant, tunables):
             try:
-                seconds = await self._track.time_if_right(choice)
+                seconds = await self._benchmark.time_if_right(choice)
             except KernelError as error:
                 self._reject(*choice, error)
             else:

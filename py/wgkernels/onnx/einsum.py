@@ -7,9 +7,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from wgkernels.browser.device import Device
-from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.onnx.operator import Operator
 
 EINSUM = "ai.onnx.Einsum"

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import Array
-from wgkernels.browser.device import Device
-from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.onnx.einsum import EINSUM, einsum
 from wgkernels.onnx.folding import fold
 from wgkernels.onnx.graph import Node, Values

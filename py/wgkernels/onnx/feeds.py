@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import Array, as_array, is_literal, to_numpy
-from wgkernels.browser.device import Device
-from wgkernels.browser.tensor import Tensor, storage_of
 from wgkernels.errors import CallError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor, storage_of
 from wgkernels.onnx.graph import Graph, NodeArg
 from wgkernels.wording import listing, suggestion
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from wgkernels.browser.device import Device
+from wgkernels.gpu.device import Device
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.onnx.graph import Values
 from wgkernels.package import Package, builtin_ids, load_builtin

@@ -7,12 +7,12 @@ from copy import copy
 from typing import Any, Self
 
 from wgkernels.arrays import Array
-from wgkernels.browser.device import Device
-from wgkernels.browser.download import Progress
-from wgkernels.browser.tensor import Tensor
 from wgkernels.errors import CallError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.loading import chosen_device
 from wgkernels.lru import LruCache
+from wgkernels.net.download import Progress
 from wgkernels.onnx.execution import Execution
 from wgkernels.onnx.feeds import checked_feeds, checked_names
 from wgkernels.onnx.folding import require_small

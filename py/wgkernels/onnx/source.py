@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote, urljoin
 
-from wgkernels.browser.download import Progress, download
 from wgkernels.errors import CallError, ModelError, PackageError
+from wgkernels.net.download import Progress, download
 from wgkernels.onnx.graph import Graph
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview

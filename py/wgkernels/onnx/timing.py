@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wgkernels.browser.device import Device
+from wgkernels.gpu.device import Device
 from wgkernels.onnx.execution import Execution
 from wgkernels.onnx.graph import Node
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from wgkernels.arrays import Array
-from wgkernels.browser.device import Device
-from wgkernels.browser.tensor import Tensor, storage_of, stored_as
 from wgkernels.errors import CallError, ModelError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.tensor import Tensor, storage_of, stored_as
 from wgkernels.onnx.execution import Execution
 from wgkernels.onnx.graph import Graph, fixed_nodes
 from wgkernels.onnx.operator import kernel_ids

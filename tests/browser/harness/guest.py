@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests import arrays
 from tests.browser.harness import wire
+from tests.support import arrays
 
 # Fixtures that would be of no use if they were made on the desktop. Each takes the test's ExitStack.
 LOCAL_FIXTURES = {

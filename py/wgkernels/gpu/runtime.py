@@ -1,0 +1,152 @@
+"""One device's state: its queue, its memory and its caches."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+from wgkernels.arrays import Array
+from wgkernels.browser.platform import JsObject
+from wgkernels.dtypes import buffer_bytes
+from wgkernels.gpu import transfer
+from wgkernels.gpu.pending import Readback
+from wgkernels.gpu.pool import Kind
+from wgkernels.gpu.program import Compiler, Program
+from wgkernels.gpu.queue import Queue
+from wgkernels.gpu.storage import Storage
+from wgkernels.gpu.winners import Winners
+from wgkernels.lru import LruCache
+from wgkernels.plan import DeviceInfo, Spec, utility_passes
+from wgkernels.plan.model import PlannedPass
+
+if TYPE_CHECKING:
+    from wgkernels.gpu.device import Device
+    from wgkernels.gpu.launch import Launch
+    from wgkernels.gpu.recording import Recording
+
+MAX_LAUNCHES = 1024
+MAX_UTILITY_PROGRAMS = 256
+MAX_KEPT_BYTES = 512 << 20
+MAX_BROKEN_PACKAGES = 256
+
+# However small, a kept result counts this much, which also bounds how many are kept.
+_LEAST_KEPT_BYTES = 128 << 10
+
+# NaN as one float32 and as two float16s, and a far-fetched integer.
+POISON = 0x7FC17FC1
+
+
+class Runtime:
+    def __init__(
+        self, device: Device, gpu_device: JsObject, info: DeviceInfo, winners: Winners, lacks_half_casts: bool
+    ) -> None:
+        self.device = device
+        self.info = info
+        largest = info.limits["maxBufferSize"]
+        self.queue = Queue(gpu_device, largest, self._forget_what_may_be_bad)
+        self.pool = self.queue.pool
+        self.compiler = Compiler(self.queue, lacks_half_casts)
+        self.launches: LruCache[Launch] = LruCache(MAX_LAUNCHES)
+        self.kept: LruCache[list[Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
+        """The results of `done_once`."""
+        self.broken: LruCache[dict[str, str]] = LruCache(MAX_BROKEN_PACKAGES)
+        """For each `Launch.owner`, the variants that failed to compile, with the cause."""
+        self.warned: LruCache[bool] = LruCache(MAX_LAUNCHES)
+        self.winners = winners
+        self.recording: Recording | None = None
+        self.poison = False
+        """Fills each buffer before use, to expose a kernel that reads or leaves what it did not write."""
+        self.shares_buffers = False
+        self._utility_programs: LruCache[Program] = LruCache(MAX_UTILITY_PROGRAMS)
+
+    def allocate(self, nbytes: int, kind: Kind | None = None) -> Storage:
+        pool, kind = self.pool, kind or self.pool.kind_for(nbytes)
+        storage = self.recording.allocate(nbytes, kind) if self.recording else Storage(pool.take(kind), nbytes, pool)
+        if self.poison:
+            self.fill(storage, POISON)
+        return storage
+
+    def upload(self, array: Array, form: str, *, to_write: bool = False) -> Storage:
+        """A replay uploads nothing, so in a capture the upload is a constant, and what may be written is its copy."""
+        storage = transfer.upload(self.queue, array, form)
+        if self.recording is None:
+            return storage
+        storage.constant = object()
+        return self.copy(storage) if to_write else storage
+
+    def dispatch(self, program: Program, storages: list[Storage]) -> None:
+        self.queue.dispatch(program, storages)
+        if self.shares_buffers:
+            for storage in storages:
+                if storage.buffer.shared:  # The page may change or read it at any moment.
+                    self.queue.urgent = storage.origin.is_shared = True
+        if self.recording is not None:
+            self.recording.add(program, storages)
+
+    def forget_contents(self, storage: Storage) -> None:
+        """All of it is about to be replaced, and with it any failure that it holds."""
+        storage.origin = storage.buffer.origin
+        if self.recording is not None:
+            self.recording.note_replacement(storage)
+
+    async def finished(self) -> None:
+        """A read finishes after all earlier work and, unlike `onSubmittedWorkDone`, fails on a lost device."""
+        word = Storage(self.pool.take(self.pool.kind_for(4)), 4, self.pool)
+        await Readback(transfer.download(self.queue, word, Spec((), "uint32"), "uint32"), self.queue)
+
+    def end_call(self) -> None:
+        """Submits what is queued, if it should not wait for the event loop."""
+        if self.queue.urgent or self.pool.overfull:
+            self.queue.flush()
+
+    def done_once(self, key: Hashable, work: Callable[[], list[Storage]]) -> list[Storage]:
+        """The results of work on what never changes. A capture does not record it, since a replay need not redo it."""
+        results = None if self.poison else self.kept.get(key)
+        if results is not None:
+            return results
+        recording, self.recording = self.recording, None
+        try:
+            results = work()
+        finally:
+            self.recording = recording
+        for storage in results:
+            storage.constant = object()
+        return self.kept.put(key, results, max(sum(storage.nbytes for storage in results), _LEAST_KEPT_BYTES))
+
+    def run_utility(self, storages: list[Storage], plan: Callable[..., PlannedPass], *arguments: Hashable) -> None:
+        program = self._utility_programs.get((plan, arguments))
+        if program is None:
+            step = plan(*arguments)
+            if 0 in step.dispatch:
+                return
+            program = self._utility_programs.put((plan, arguments), self.compiler.program([step], "wgkernels"))
+        self.dispatch(program, storages)
+
+    def fill(self, storage: Storage, word: int) -> Storage:
+        self.run_utility([storage], utility_passes.fill, storage.nbytes, word)
+        return storage
+
+    def clear(self, storage: Storage) -> Storage:
+        """Zeros one of the pool's buffers, with no shader to compile."""
+        self.dispatch(self.compiler.clearing, [storage])
+        return storage
+
+    def copy(self, source: Storage, target: Storage | None = None) -> Storage:
+        target = target or self.allocate(source.nbytes)
+        self.forget_contents(target)
+        self.run_utility([source, target], utility_passes.copy, source.nbytes)
+        return target
+
+    def convert(self, source: Storage, count: int, forms: tuple[str, str], overflow: str | None) -> Storage:
+        """A copy in another form. A value that does not fit fails it with the message `overflow`, or else saturates."""
+        target = self.allocate(buffer_bytes(count, forms[1]))
+        self.run_utility([source, target], utility_passes.convert, count, *forms, overflow)
+        return target
+
+    def _forget_what_may_be_bad(self) -> None:
+        for launch in self.launches.values():
+            if cause := launch.compile_error():
+                known = self.broken.get(launch.owner) or self.broken.put(launch.owner, {})
+                known.setdefault(launch.plan.variant, cause)
+        for cache in (self.launches, self.kept, self._utility_programs):
+            cache.clear()

@@ -1,0 +1,35 @@
+"""The memory behind a tensor and its views."""
+
+from __future__ import annotations
+
+from wgkernels.gpu.pool import Buffer, Lender
+
+
+class Storage:
+    """Holds a buffer for as long as anything refers to it."""
+
+    __slots__ = ("__weakref__", "buffer", "constant", "gpu", "lender", "nbytes", "origin")
+
+    def __init__(self, buffer: Buffer, nbytes: int, lender: Lender | None) -> None:
+        self.buffer = buffer
+        self.lender = lender
+        self.gpu = buffer.gpu
+        self.nbytes = nbytes
+        self.origin = buffer.origin
+        self.constant: object = None
+        """For contents that never change, a key that stands for them."""
+
+    def overlaps(self, other: Storage) -> bool:
+        """A page's buffer may have been wrapped twice."""
+        return self is other or (self.buffer.shared and other.buffer.shared and self.gpu == other.gpu)
+
+    def swap(self, other: Storage) -> None:
+        """Trades buffers with a storage that holds the same values."""
+        for name in ("buffer", "gpu", "lender", "origin"):
+            mine = getattr(self, name)
+            setattr(self, name, getattr(other, name))
+            setattr(other, name, mine)
+
+    def __del__(self) -> None:
+        if self.lender is not None:
+            self.lender.give_back(self.buffer)
