@@ -65,9 +65,8 @@ def _digest(data: bytes) -> str:
 def own_wheel() -> tuple[str, bytes]:
     """A wheel of the wgkernels that is running, so that an edit takes effect with no build step."""
     version, requirements = _own_metadata()
-    members = read_trees(
-        {"wgkernels": resources.PACKAGE, "wgkernels/kernels": resources.KERNELS, "wgkernels/web": resources.WEB}
-    )
+    kernels = resources.kernels_folder()
+    members = read_trees({"wgkernels": resources.PACKAGE, "wgkernels/kernels": kernels, "wgkernels/web": resources.WEB})
     metadata = ["Metadata-Version: 2.1", "Name: wgkernels", f"Version: {version}"]
     metadata += [f"Requires-Dist: {requirement}" for requirement in requirements]
     members[f"wgkernels-{version}.dist-info/METADATA"] = "\n".join([*metadata, ""]).encode()

@@ -37,11 +37,6 @@ def expand_families(variants: Node) -> list[Node]:
     return expanded
 
 
-def fill_named(pattern: Node, row: Case) -> Node:
-    """Fills in the placeholders that `row` names, also inside its own values, and leaves the others."""
-    return _RowFiller().fill(pattern, row)
-
-
 def _cases(family: Node, filler: _Filler) -> list[Case]:
     if "axes" in family:
         return _product_of_axes(family, filler)
@@ -151,11 +146,6 @@ class _Filler:
         self._room -= size
         if self._room < 0:
             raise on.fault(f"the families expand past the limit of {MAX_EXPANDED_SIZE >> 20} MiB.")
-
-
-class _RowFiller(_Filler):
-    def _lookup(self, key: str) -> Any:
-        return self._value(self._case[key]) if key in self._case else f"{{{key}}}"
 
 
 def _is_placeholder(value: Any) -> bool:

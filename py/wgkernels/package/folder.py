@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 from wgkernels.errors import PackageError
-from wgkernels.package.catalogue import is_member, member_folders, member_manifest
 from wgkernels.package.document import MAX_FILE_BYTES, decode, require_size
 from wgkernels.package.metadata import (
     BUILD_FOLDER,
@@ -20,10 +19,9 @@ from wgkernels.package.metadata import (
     read_metadata,
 )
 from wgkernels.package.model import TEMPLATE_SUFFIXES, Package
-from wgkernels.package.patches import PATCH, is_patch, lineage, patched_manifest
 from wgkernels.package.reader import MANIFEST, read_package
 from wgkernels.package.verify import verify
-from wgkernels.resources import KERNELS
+from wgkernels.resources import kernels_folder
 from wgkernels.wording import suggestion
 
 SHARED_FOLDER = "_shared"
@@ -32,17 +30,13 @@ _SHORT_NAME = re.compile(r"\w[\w.-]*")
 
 
 def builtin_ids() -> list[str]:
-    folders = [file.parent.name for name in (MANIFEST, PATCH) for file in KERNELS.glob(f"*/{name}")]
-    return sorted([*folders, *member_folders()])
+    return sorted(name for name in os.listdir(kernels_folder()) if name != SHARED_FOLDER)
 
 
 def builtin_folder(name: str) -> Path:
     for op_id in (name, f"ai.onnx.{name}"):
-        if is_package_path(op_id) and any((KERNELS / op_id / file).is_file() for file in (MANIFEST, PATCH)):
-            return KERNELS / op_id
-    for op_id in (name, f"ai.onnx.{name}"):
-        if op_id in member_folders():
-            return member_folders()[op_id]
+        if is_package_path(op_id) and (kernels_folder() / op_id / MANIFEST).is_file():
+            return kernels_folder() / op_id
     by_short_name = [op_id for op_id in builtin_ids() if op_id.rpartition(".")[2].casefold() == name.casefold()]
     hint = f"Did you mean {by_short_name[0]!r}?" if by_short_name else suggestion(name, builtin_ids())
     raise PackageError(f"There is no built-in kernel {name!r}. {hint}")
@@ -78,8 +72,6 @@ def find_package(name: str | os.PathLike[str]) -> Path:
 
 def package_folder(folder: Path) -> Path:
     """Where the manifest lies. Sources win over a build beside them, which may be stale."""
-    if is_member(folder) or is_patch(folder):
-        return folder
     for candidate in (folder, folder / BUILD_FOLDER):
         if (candidate / MANIFEST).is_file():
             return candidate
@@ -110,36 +102,37 @@ def _shared_folder(folder: Path) -> Path:
     return folder.resolve().parent / SHARED_FOLDER
 
 
-def _template_paths(home: Path) -> Iterator[str]:
-    """With strings, since `pathlib` takes several times as long."""
-    for directory, _, names in os.walk(home):
-        prefix = os.path.join(directory, "")[len(os.path.join(home, "")) :].replace(os.sep, "/")
-        if not prefix.startswith(f"{BUILD_FOLDER}/"):
-            yield from (prefix + name for name in names if name.endswith(TEMPLATE_SUFFIXES))
+def _is_template_path(path: str) -> bool:
+    is_inside = {"", ".", ".."}.isdisjoint(path.split("/")) and not path.startswith(f"{BUILD_FOLDER}/")
+    return is_inside and path.endswith(TEMPLATE_SUFFIXES)
 
 
 class SourceFiles(Mapping[str, str]):
-    """The texts of a source folder, and of the `_shared` folder beside it, each read when first wanted.
-
-    A member of a built-in family has the family's templates, and a manifest made from the family's pattern.
-    A built-in patch also has the templates of the operator that it extends.
-    """
+    """The texts of a source folder, and of the `_shared` folder beside it, each found and read when first wanted."""
 
     def __init__(self, folder: Path) -> None:
-        self._texts = {MANIFEST: member_manifest(folder)} if is_member(folder) else {}
-        homes = (KERNELS / SHARED_FOLDER, folder.parent) if self._texts else (_shared_folder(folder), *lineage(folder))
-        if is_patch(folder):
-            self._texts[MANIFEST] = patched_manifest(folder)
-        self._homes = {path: home for home in homes for path in _template_paths(home)}
-        self._homes[MANIFEST] = folder
+        self._folders = (folder, _shared_folder(folder))
+        self._homes = {MANIFEST: folder}
+        self._texts: dict[str, str] = {}
+
+    def __contains__(self, path: object) -> bool:
+        if isinstance(path, str) and path not in self._homes and _is_template_path(path):
+            for folder in self._folders:
+                if os.path.lexists(f"{folder}/{path}"):  # With strings, since `pathlib` takes several times as long.
+                    self._homes[path] = folder
+                    break
+        return path in self._homes
 
     def __getitem__(self, path: str) -> str:
+        if path not in self:
+            raise KeyError(path)
         if path not in self._texts:
             self._texts[path] = decode(path, read_file(self._homes[path], path))
         return self._texts[path]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._homes)
+        paths = {file.relative_to(folder).as_posix() for folder in self._folders for file in folder.rglob("*")}
+        return iter([MANIFEST, *sorted(filter(_is_template_path, paths))])
 
     def __len__(self) -> int:
-        return len(self._homes)
+        return sum(1 for _ in self)

@@ -1,0 +1,87 @@
+"""Gathers the built-in operators into packages in the published format, with one `_shared` folder beside them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from kernels.legacy import legacy_files
+
+if TYPE_CHECKING:
+    from kernels.compose import Operator
+
+SOURCES = Path(__file__).parent
+SHARED = "_shared"
+MANIFEST = "manifest.json"
+CASE_FILES = ("test.json", "bench.json")
+TEMPLATE_SUFFIXES = (".wgsl", ".wgsl.jinja")
+
+Files = Iterator[tuple[str, str]]
+"""Paths, with their texts."""
+
+
+def write_packages(folder: Path) -> None:
+    for path, text in package_files().items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(text.encode())
+
+
+def package_files() -> dict[str, str]:
+    """The text of every file of every package, by its path."""
+    operators = list(composed_operators())
+    files = dict(legacy_files({operator.op_id for operator in operators}))
+    files.update([*_shared_files(), *_plain_files()])
+    for operator in operators:
+        files.update(_composed_files(operator))
+    return files
+
+
+def composed_operators() -> Iterator[Operator]:
+    for module in sorted(SOURCES.glob("*/operators.py")):
+        yield from import_module(f"kernels.{module.parent.name}.operators").OPERATORS
+
+
+def _composed_files(operator: Operator) -> Files:
+    yield f"{operator.op_id}/{MANIFEST}", _minified(operator.manifest())
+    for name, template in operator.parts.items():
+        yield f"{operator.op_id}/{name}", f'{{% include "{template}" %}}'
+
+
+def _plain_files() -> Files:
+    """What is written by hand in the folders that are named for an op id."""
+    for folder in _folders():
+        if "." in folder.name:
+            yield from _templates(folder, under=folder.name)
+            for name in (MANIFEST, *CASE_FILES):
+                if (folder / name).exists():
+                    document = json.loads((folder / name).read_bytes(), object_hook=_without_comment)
+                    yield f"{folder.name}/{name}", _minified(document)
+
+
+def _shared_files() -> Files:
+    """The libraries keep their names, and a family's templates are `<family>/<name>`."""
+    yield from _templates(SOURCES / SHARED, under=SHARED)
+    for folder in _folders():
+        if (folder / "__init__.py").exists() or (folder / "operators.py").exists():
+            yield from _templates(folder, under=f"{SHARED}/{folder.name}")
+
+
+def _folders() -> list[Path]:
+    return sorted(path for path in SOURCES.iterdir() if path.is_dir() and not path.name.startswith("."))
+
+
+def _templates(folder: Path, under: str) -> Files:
+    for file in sorted(folder.rglob("*")):
+        if file.name.endswith(TEMPLATE_SUFFIXES):
+            yield f"{under}/{file.relative_to(folder).as_posix()}", file.read_text(encoding="utf-8")
+
+
+def _without_comment(members: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key != "$comment"}
+
+
+def _minified(document: object) -> str:
+    return json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
