@@ -113,8 +113,8 @@ class Pass:
     derive: Derive = field(default_factory=dict)
     bindings: Sequence[Binding]
     dispatch: Dispatch
-    skip_if_aliased: tuple[str, str] | None = None
-    """The names of a binding and of its copy. The pass is skipped where they are one buffer already."""
+    skip_if_aliased: tuple[str, ...] = ()
+    """The names of a binding and of its copy, and perhaps more such pairs. It is skipped where each is one buffer."""
     submit_after: bool = False
 
 

@@ -54,14 +54,14 @@ class VariantWriter:
         return {"repeat": without_empties(count=group.count, index=group.index), "passes": self._steps(group.steps)}
 
     def _pass(self, step: Pass) -> dict[str, Any]:
-        aliased = step.skip_if_aliased
+        aliases = zip(step.skip_if_aliased[::2], step.skip_if_aliased[1::2], strict=True)
         return without_empties(
             name=step.name,
             shader=step.shader,
             derive=step.derive,
             bindings=list(map(self._handle, step.bindings)),
             dispatch=step.dispatch,
-            viewAlias=aliased and [{"input": aliased[0], "output": aliased[1]}],
+            viewAlias=[{"input": source, "output": copy} for source, copy in aliases],
             submitAfter=step.submit_after or None,
         )
 
