@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import wgkernels as wk
 from tests.support import toys
 from tests.support.arrays import f64, normal
-from wgkernels.gpu import half_casts, program
+from wgkernels.gpu import compiler, half_casts
 
 EVERY_HALF = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
 
@@ -23,7 +23,7 @@ async def device_without_casts(monkeypatch, device):
         return shaders[-1]
 
     monkeypatch.setattr(half_casts, "PROBE", "not WGSL")
-    monkeypatch.setattr(program, "replace_half_casts", replace)
+    monkeypatch.setattr(compiler, "replace_half_casts", replace)
     return await wk.request_device(), shaders
 
 

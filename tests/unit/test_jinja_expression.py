@@ -111,14 +111,14 @@ def test_describe_is_short():
     assert describe(cycle) == "[" * 77 + "..."
 
 
-def test_only_jinja2s_parser_is_imported_and_not_until_something_is_parsed():
+def test_jinja2_is_not_imported_until_something_is_parsed():
     script = """if True:
         import sys
         from wgkernels.jinja import Expression, Template
         assert Template("a", {"a": "{{ 1 }}"}).files and Expression("k").evaluate({"k": 1}) and Expression("k + 1")
-        assert "wgkernels.jinja.syntax" not in sys.modules
+        assert "jinja2" not in sys.modules
         assert Expression("k + 1").evaluate({"k": 1}) == 2
-        assert "jinja2" not in sys.modules"""
+        assert "jinja2" in sys.modules"""
     subprocess.run(
         [sys.executable, "-c", script], check=True, env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     )

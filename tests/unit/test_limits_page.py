@@ -26,7 +26,7 @@ CONSTANTS = {
     "Pooled buffers": "gpu.pool.MAX_POOLED_BUFFERS",
     "Kept tables and repacked constants": "gpu.runtime.MAX_KEPT_BYTES",
     "Planned calls": "gpu.runtime.MAX_LAUNCHES",
-    "Compiled shaders, besides those of planned calls": "gpu.program.MAX_PIPELINES",
+    "Compiled shaders, besides those of planned calls": "gpu.compiler.MAX_PIPELINES",
     "Planned fills, copies and conversions": "gpu.runtime.MAX_UTILITY_PROGRAMS",
     "Packages whose broken variants are remembered": "gpu.runtime.MAX_BROKEN_PACKAGES",
     "Tuned calls that an adapter's record keeps": "gpu.winners.MAX_WINNERS",

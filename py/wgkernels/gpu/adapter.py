@@ -64,6 +64,4 @@ def describe_device(gpu_device: JsObject) -> DeviceInfo:
 
 async def lacks_half_casts(gpu_device: JsObject) -> bool:
     probe = script("gpu/probe.js")
-    return gpu_device.features.has("shader-f16") and not await probe.compiles(
-        gpu_device, half_casts.PROBE
-    )
+    return gpu_device.features.has("shader-f16") and not await probe.compiles(gpu_device, half_casts.PROBE)

@@ -5,15 +5,13 @@ from __future__ import annotations
 import asyncio
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from wgkernels.browser.platform import JsObject
 from wgkernels.gpu.faults import Run
 from wgkernels.gpu.origin import Origin
+from wgkernels.gpu.program import Program
 from wgkernels.gpu.storage import Storage
-
-if TYPE_CHECKING:
-    from wgkernels.gpu.program import Program
 
 # A dispatch weighs 1, plus 1 for each MiB that it binds. Bounded submits keep clear of the GPU's watchdog.
 MAX_BATCH_LOAD = 1024
@@ -22,7 +20,7 @@ LOAD_OF_A_CALL = 7
 
 UPLOAD_FAILED = "An array could not be uploaded"
 
-Timer = Callable[[list["Program"], list[int]], None]
+Timer = Callable[[list[Program], list[int]], None]
 """Takes a batch's programs, and the nanoseconds of their passes."""
 
 

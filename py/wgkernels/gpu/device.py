@@ -12,7 +12,7 @@ from wgkernels.arrays import as_array
 from wgkernels.browser.platform import JsObject
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
-from wgkernels.gpu.origin import SOUND, as_exception
+from wgkernels.gpu.origin import SOUND
 from wgkernels.gpu.pool import STORAGE, Buffer
 from wgkernels.gpu.queue import lost_message
 from wgkernels.gpu.runtime import Runtime
@@ -107,11 +107,7 @@ class Device:
 
     async def synchronize(self) -> None:
         """Waits for all queued work. Raises a failure that no read has reported."""
-        queue = self._runtime.queue
-        await self._runtime.finished()
-        failure, queue.unreported = queue.unreported, None
-        if failure:
-            raise as_exception(failure)
+        await self._runtime.synchronize()
 
     async def capture(self, function: Callable[..., Any], /, *examples: Any) -> Replay:
         """Calls `function` once, on tensors that hold copies of the examples, and records its GPU work.
@@ -126,7 +122,7 @@ class Device:
         """`async with device.profile() as p:` times each pass that the block runs. `print(p)` shows a table."""
         from wgkernels.gpu.profile import Profile
 
-        return Profile(self)
+        return Profile(self._runtime)
 
     def close(self) -> None:
         """Releases the GPU. An adopted `GPUDevice` stays open for its page."""

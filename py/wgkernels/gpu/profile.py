@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from wgkernels.gpu.program import Program
+from wgkernels.gpu.runtime import Runtime
 from wgkernels.tables import duration, table
-
-if TYPE_CHECKING:
-    from wgkernels.gpu.device import Device
 
 
 class PassTime(NamedTuple):
@@ -25,10 +23,10 @@ class PassTime(NamedTuple):
 class Profile:
     """Made by `device.profile()`. Its figures are complete once the `async with` block has ended."""
 
-    def __init__(self, device: Device) -> None:
-        self._device = device
-        self._queue = device._runtime.queue
-        self._has_timestamps = "timestamp-query" in device.info.features
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._queue = runtime.queue
+        self._has_timestamps = "timestamp-query" in runtime.info.features
         self._calls: Counter[tuple[str, str]] = Counter()
         self._nanoseconds: Counter[tuple[str, str]] = Counter()
         self.wall_seconds = 0.0
@@ -45,7 +43,7 @@ class Profile:
         return self._nanoseconds.total() / 1e9 if self._has_timestamps else None
 
     async def __aenter__(self) -> Self:
-        await self._device.synchronize()
+        await self._runtime.synchronize()
         if self._has_timestamps:
             self._queue.flush()
             self._queue.timers.append(self._record)
@@ -57,7 +55,7 @@ class Profile:
             self._queue.flush()
             self._queue.timers.remove(self._record)
         if error_type is None:
-            await self._device.synchronize()
+            await self._runtime.synchronize()
         self.wall_seconds += time.perf_counter() - self._start
 
     def __repr__(self) -> str:

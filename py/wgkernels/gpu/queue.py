@@ -6,7 +6,6 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.errors import DeviceError
@@ -14,11 +13,9 @@ from wgkernels.gpu.batch import LOAD_OF_A_CALL, MAX_BATCH_LOAD, Batch, Read, Tim
 from wgkernels.gpu.faults import Run
 from wgkernels.gpu.origin import INTERRUPTED, Fault, Origin
 from wgkernels.gpu.pool import FOR_READBACK, Kind, Pool
+from wgkernels.gpu.program import Program
 from wgkernels.gpu.storage import Storage
 from wgkernels.wording import byte_size
-
-if TYPE_CHECKING:
-    from wgkernels.gpu.program import Program
 
 
 class Queue:

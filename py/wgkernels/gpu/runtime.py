@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING
+from typing import Any
 
 from wgkernels.arrays import Array
 from wgkernels.browser.platform import JsObject
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.gpu import transfer
+from wgkernels.gpu.compiler import Compiler
+from wgkernels.gpu.launch import Launch
+from wgkernels.gpu.origin import as_exception
 from wgkernels.gpu.pending import Readback
 from wgkernels.gpu.pool import Kind
-from wgkernels.gpu.program import Compiler, Program
+from wgkernels.gpu.program import Program
 from wgkernels.gpu.queue import Queue
+from wgkernels.gpu.recording import Recording
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.winners import Winners
 from wgkernels.lru import LruCache
 from wgkernels.plan import DeviceInfo, Spec, utility_passes
 from wgkernels.plan.model import PlannedPass
-
-if TYPE_CHECKING:
-    from wgkernels.gpu.device import Device
-    from wgkernels.gpu.launch import Launch
-    from wgkernels.gpu.recording import Recording
 
 MAX_LAUNCHES = 1024
 MAX_UTILITY_PROGRAMS = 256
@@ -38,9 +37,10 @@ POISON = 0x7FC17FC1
 
 class Runtime:
     def __init__(
-        self, device: Device, gpu_device: JsObject, info: DeviceInfo, winners: Winners, lacks_half_casts: bool
+        self, device: Any, gpu_device: JsObject, info: DeviceInfo, winners: Winners, lacks_half_casts: bool
     ) -> None:
         self.device = device
+        """The `Device` that callers see. It is built on tensors and on this, so neither can name its class."""
         self.info = info
         largest = info.limits["maxBufferSize"]
         self.queue = Queue(gpu_device, largest, self._forget_what_may_be_bad)
@@ -93,6 +93,12 @@ class Runtime:
         """A read finishes after all earlier work and, unlike `onSubmittedWorkDone`, fails on a lost device."""
         word = Storage(self.pool.take(self.pool.kind_for(4)), 4, self.pool)
         await Readback(transfer.download(self.queue, word, Spec((), "uint32"), "uint32"), self.queue)
+
+    async def synchronize(self) -> None:
+        await self.finished()
+        failure, self.queue.unreported = self.queue.unreported, None
+        if failure:
+            raise as_exception(failure)
 
     def end_call(self) -> None:
         """Submits what is queued, if it should not wait for the event loop."""

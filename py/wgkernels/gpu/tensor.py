@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Coroutine, Hashable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -22,9 +22,6 @@ from wgkernels.gpu.storage import Storage
 from wgkernels.plan import Spec, utility_passes
 from wgkernels.plan.device_info import checked_bytes
 from wgkernels.plan.spec import as_shape
-
-if TYPE_CHECKING:
-    from wgkernels.gpu.device import Device
 
 
 class Tensor(NotOnHost):
@@ -50,7 +47,8 @@ class Tensor(NotOnHost):
         return np.dtype(self._spec.dtype)
 
     @property
-    def device(self) -> Device:
+    def device(self) -> Any:
+        """The `Device` that holds it."""
         return self._runtime.device
 
     @property

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from jinja2 import nodes
+
 from wgkernels.jinja.errors import JinjaError, LimitError
 from wgkernels.jinja.filters import apply_filter
 from wgkernels.jinja.functions import PURE_FUNCTIONS, bind_f16_ok
@@ -10,7 +12,6 @@ from wgkernels.jinja.limits import MAX_EXPRESSION_DEPTH, STEPS_PER_CALL, spend
 from wgkernels.jinja.members import attribute, item, sliced
 from wgkernels.jinja.operators import BINARY, UNARY
 from wgkernels.jinja.predicates import passes
-from wgkernels.jinja.syntax import nodes
 from wgkernels.jinja.values import (
     NUMBER_TYPES,
     UNDEFINED,

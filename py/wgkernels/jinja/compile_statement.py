@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, Protocol, TypeAlias
 
+from jinja2 import nodes
+
 from wgkernels.jinja.compile_expression import ExpressionCompiler
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.filters import apply_filter
 from wgkernels.jinja.limits import STEPS_PER_CALL, spend, within_macro
 from wgkernels.jinja.parser import Parser
-from wgkernels.jinja.syntax import nodes
 from wgkernels.jinja.text import printed
 from wgkernels.jinja.values import (
     UNDEFINED,

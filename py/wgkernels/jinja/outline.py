@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jinja2 import nodes
+
 from wgkernels.jinja.compile_expression import dotted_name
 from wgkernels.jinja.functions import FUNCTION_NAMES
 from wgkernels.jinja.lexer import token_starts
 from wgkernels.jinja.parser import Parser
-from wgkernels.jinja.syntax import nodes
 
 
 class Outline(NamedTuple):

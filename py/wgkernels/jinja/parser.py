@@ -4,10 +4,11 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn, TypeVar
 
-from wgkernels.jinja import syntax
+import jinja2.parser
+from jinja2 import nodes
+
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.lexer import token_starts, tokenize
-from wgkernels.jinja.syntax import nodes
 from wgkernels.jinja.tokens import END, TokenStream, describe_token
 
 # All that the parser asks of an environment.
@@ -20,7 +21,7 @@ _AFTER_AN_EXPRESSION = frozenset({END, "comma", "colon", "rparen", "rbracket", "
 _Node = TypeVar("_Node")
 
 
-class Parser(syntax.Parser):
+class Parser(jinja2.parser.Parser):
     stream: Any  # Our TokenStream, in place of Jinja2's.
 
     def __init__(self, code: str) -> None:

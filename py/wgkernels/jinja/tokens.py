@@ -90,13 +90,13 @@ class TokenStream:
     def expect(self, wanted: str) -> Token:
         token = self.current
         if wanted != token.label and wanted != token.type:
-            raise JinjaError(f"expected {describe_token_expr(wanted)!r}, got {describe_token(token)!r}")
+            raise JinjaError(f"expected {_describe_label(wanted)!r}, got {describe_token(token)!r}")
         return self.__next__()
 
 
 def describe_token(token: Token) -> str:
-    return describe_token_expr(token.label)
+    return _describe_label(token.label)
 
 
-def describe_token_expr(label: str) -> str:
+def _describe_label(label: str) -> str:
     return _DESCRIPTIONS.get(label, label.removeprefix("name:"))

@@ -37,7 +37,8 @@ class Kernel:
 
     @property
     def device(self) -> Device:
-        return self._runtime.device
+        device: Device = self._runtime.device
+        return device
 
     @property
     def variants(self) -> list[str]:

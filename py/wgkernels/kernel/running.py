@@ -8,6 +8,7 @@ from typing import Any
 
 from wgkernels.errors import CallError
 from wgkernels.gpu.launch import Launch
+from wgkernels.gpu.launching import run_launch
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.tensor import Tensor, find_layout, stored_as
@@ -33,7 +34,7 @@ def run_call(
     storages = _input_storages(runtime, call.package, launch, data)
     if call.targets or call.in_place:
         _place_outputs(runtime, call, launch.plan, storages)
-    launch.run(storages)
+    run_launch(runtime, launch, storages)
 
     results = {name: Tensor(runtime, storages[slot], spec, form) for slot, name, spec, form in launch.outputs}
     for name, target in call.targets.items():
@@ -57,7 +58,7 @@ def run_again(
         runtime.end_call()
         return Tensor(runtime, result, direct.spec, direct.form, direct.layout)
     storages = _input_storages(runtime, package, launch, [values[place] for place in launch.places])
-    launch.run(storages)
+    run_launch(runtime, launch, storages)
     runtime.end_call()
     results = [Tensor(runtime, storages[slot], spec, form) for slot, _, spec, form in launch.outputs]
     return results[0] if len(results) == 1 else tuple(results)
@@ -107,5 +108,7 @@ def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Set
             runtime.warned.put((owner, skipped), True)
             message = f"{package.op_id} runs {plan.variant}, because {skipped} is broken here. {broken[skipped]}"
             warnings.warn(message, RuntimeWarning, stacklevel=_CALLERS_FRAME)
-    launch = Launch(runtime, plan, f"{package.op_id} ({plan.variant})", owner, clears=not package.is_builtin)
+    launch = Launch(
+        runtime.compiler, runtime.pool, plan, f"{package.op_id} ({plan.variant})", owner, clears=not package.is_builtin
+    )
     return runtime.launches.put(key, launch, 1 + len(plan.passes) // _PASSES_PER_WEIGHT)

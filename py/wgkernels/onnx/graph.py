@@ -6,21 +6,19 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from wgkernels.arrays import Array
 from wgkernels.errors import ModelError
-
-if TYPE_CHECKING:
-    from wgkernels.onnx.operator import Operator
-    from wgkernels.onnx.tensors import ExternalTensor
+from wgkernels.onnx.tensors import ExternalTensor
 
 Values = list[Any]
 """By position: a Tensor, an array where the value decides a shape, or None where it is left out."""
 
 Dims = tuple[int, ...]
 
-Runner = Callable[["Operator", "Node", Values], Values]
+Runner = Callable[..., Values]
+"""Takes an `Operator`, the node and its inputs."""
 
 
 class NodeArg(NamedTuple):
