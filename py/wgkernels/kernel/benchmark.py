@@ -64,7 +64,7 @@ class CallBenchmark:
         return _seconds(await self._run(choice, self._calls)) / self._calls
 
     async def _run(self, choice: Choice, calls: int) -> Profile:
-        async with self._runtime.device.profile() as profile:
+        async with Profile(self._runtime) as profile:
             for _ in range(calls):
                 run_call(self._runtime, self._timed, *choice)
         return profile
