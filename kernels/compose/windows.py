@@ -8,6 +8,7 @@ The derived lists always have three entries, for depth, height and width. An axi
 
 from __future__ import annotations
 
+from kernels.compose.axes import unrolled
 from kernels.compose.contract import integers, text
 from kernels.compose.expressions import Check, Derive
 
@@ -41,9 +42,9 @@ LISTED_SETTING_CHECKS = [
 ]
 
 
-def each_axis(formula: str, count: int = AXES) -> list[str]:
-    """Expressions have no loops, so this writes one out for each axis, whose number takes the place of `{k}`."""
-    return [formula.replace("{k}", str(axis)) for axis in range(count)]
+def each_axis(formula: str) -> list[str]:
+    """The formula for depth, height and width, whose numbers take the place of `{k}`."""
+    return unrolled(formula, AXES)
 
 
 def three_axes(values: str, missing: str = "[1, 1]") -> str:
