@@ -49,7 +49,7 @@ def _fill(value: Any, row: dict[str, Any]) -> Any:
             return _fill(row[value[1:-1]], row) if value[1:-1] in row else value
         return _PLACEHOLDER.sub(lambda found: _text(_fill(found[0], row)), value)
     if isinstance(value, list):
-        elements = []
+        elements: list[Any] = []
         for element in value:
             filled = _fill(element, row)
             splices = isinstance(element, str) and (filled is None or isinstance(filled, list))

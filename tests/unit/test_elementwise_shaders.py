@@ -1,10 +1,14 @@
 """What the elementwise family writes into a shader, and what it leaves out."""
 
+import json
 import re
 
 import pytest
 
+from tests.support.example_calls import EXAMPLES
+from wgkernels.jinja import Expression
 from wgkernels.package import load_builtin
+from wgkernels.package.folder import builtin_folder
 from wgkernels.plan import Request, Spec, make_plan
 from wgkernels.plan.profiles import PROFILES
 
@@ -28,3 +32,22 @@ def test_a_shader_holds_just_the_library_functions_that_it_calls():
     (wgsl,) = shaders("Swish", (5,))
     library = wgsl.partition("fn formula")[0]
     assert re.findall(r"fn (\w+)", library) == ["unless_nan", "exponential", "sigmoid", "swish"]
+
+
+def fusion_entry(op_id):
+    manifest = json.loads((builtin_folder(op_id) / "manifest.json").read_bytes())
+    return manifest.get("onnx", {}).get("elementwise")
+
+
+@pytest.mark.parametrize("example", [each for each in EXAMPLES if fusion_entry(each.op_id)], ids=lambda each: each.id)
+def test_the_formula_for_fusion_is_the_shaders_and_needs_no_shape(example):
+    package, (inputs, attrs, _) = load_builtin(example.op_id), example.call()
+    specs = {name: Spec(array.shape, array.dtype) for name, array in inputs.items()}
+    plan = make_plan(package, Request(specs, attrs), PROFILES["nvidia"])
+    scope = {
+        "tensorDtypes": {operand.name: operand.spec.dtype for operand in plan.inputs + plan.outputs},
+        "attrs": {name: attribute.default for name, attribute in package.attributes.items()} | attrs,
+        "present": {name: name in inputs for name in package.inputs},
+    }
+    formula = Expression(fusion_entry(example.op_id)["formula"]).evaluate(scope)
+    assert f"return {formula};" in plan.passes[0].wgsl
