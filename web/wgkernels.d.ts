@@ -78,7 +78,7 @@ export interface Session {
 }
 
 export interface SessionOptions {
-  /** A Pyodide that has wgkernels and protobuf installed. By default, the one in `pyodide/` beside this module. */
+  /** A Pyodide that has wgkernels installed. By default, the one in `pyodide/` beside this module. */
   pyodide?: object;
   /** The model's other files, by the names that it gives them. By default they lie beside its URL. */
   externalData?: Record<string, Source>;

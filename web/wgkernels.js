@@ -39,10 +39,7 @@ export async function createSession(model, { pyodide, ...options } = {}) {
   for (const [name, file] of Object.entries(options.externalData ?? {})) {
     files.push({ name, source: await toSource(file) });
   }
-  if (!pyodide) {
-    pyodide = await startPyodide();
-    await pyodide.loadPackage("protobuf", { messageCallback() {} });
-  }
+  pyodide ??= await startPyodide();
   const runner = await open(pyodide, "create_session", source, files, options.progress ?? undefined);
   return wrap(runner, "The session", ["outputs"]);
 }

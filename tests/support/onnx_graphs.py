@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from wgkernels.onnx.preparing import open_graph, optimize
+from wgkernels.onnx.steps import finish
+from wgkernels.plan import DeviceInfo
+
 
 def make_model(nodes, inputs, outputs="y", *, weights=None, opset=21):
     """`inputs` and `outputs` are as in a signature, such as "float[N, 3] x, int64 n". `weights` are arrays by name."""
@@ -31,3 +35,10 @@ def evaluate(model, feeds):
 
     with np.errstate(all="ignore"):
         return ReferenceEvaluator(model).run(None, feeds)
+
+
+def prepared(model, info=None):
+    """The graph that a session would run. `model` may be its bytes."""
+    graph = finish(open_graph(model if isinstance(model, bytes) else model.SerializeToString(), info or DeviceInfo()))
+    finish(optimize(graph))
+    return graph

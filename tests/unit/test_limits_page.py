@@ -35,6 +35,7 @@ CONSTANTS = {
     "Bytes in a downloaded model, or in one file of its weights": "onnx.source.MAX_FILE_BYTES",
     "Nesting of a model's own functions": "onnx.inlining.MAX_CALL_DEPTH",
     "Nodes and calls that those functions come to": "onnx.inlining.MAX_INLINED_NODES",
+    "Nesting of branches and loops": "onnx.reading.MAX_GRAPH_DEPTH",
     "Elements in a value that decides a shape": "onnx.folding.MAX_HOST_ELEMENTS",
     "Captures that a session keeps": "onnx.session.MAX_CAPTURES",
     "Sets of shapes that a session remembers having run": "onnx.session.MAX_SHAPES_SEEN",

@@ -10,6 +10,7 @@ from wgkernels.onnx.folding import ARITHMETIC, MAX_HOST_ELEMENTS, fold
 from wgkernels.onnx.graph import Node
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.reading import read_graph
+from wgkernels.onnx.steps import finish
 
 
 @pytest.mark.parametrize("op_id", ARITHMETIC)
@@ -46,5 +47,5 @@ def test_a_large_value_is_refused_before_it_is_made(op_type, inputs):
 )
 def test_only_arithmetic_on_shapes_runs_on_the_host(nodes, on_host):
     weights = {"first": np.int64([0]), "rest": np.int64([-1]), "table": np.zeros(100)}
-    graph = read_graph(make_model(nodes, "float[N, M] x, int64[2] sizes", weights=weights).SerializeToString())
+    graph = finish(read_graph(make_model(nodes, "float[N, M] x, int64[2] sizes", weights=weights).SerializeToString()))
     assert {node.name for node in Placement(graph).on_host} == set(on_host.split())

@@ -8,36 +8,92 @@ import pytest
 from onnx import TensorProto, helper
 
 from tests.support.onnx_fusion_cases import FUSED
-from tests.support.onnx_graphs import make_model
+from tests.support.onnx_graphs import make_model, prepared
 from wgkernels import ModelError
-from wgkernels.onnx.fusions import fuse
+from wgkernels.onnx import schema, wire
 from wgkernels.onnx.reading import read_graph
-from wgkernels.onnx.rules import apply_rules
-from wgkernels.onnx.schema import MESSAGES, parse_model
-from wgkernels.onnx.support import require_support
+from wgkernels.onnx.steps import finish
 from wgkernels.onnx.tensors import HOST_DTYPES
-from wgkernels.plan import DeviceInfo
 
 
-def prepared(model):
-    graph = read_graph(model if isinstance(model, bytes) else model.SerializeToString())
-    apply_rules(graph)
-    require_support(graph, DeviceInfo())
-    fuse(graph)
-    return graph
+def read(model):
+    return finish(read_graph(model.SerializeToString()))
 
 
-def test_the_schema_is_a_part_of_onnxs():
-    def compare(ours, theirs):
-        for field in ours.fields:
-            original = theirs.fields_by_name[field.name]
-            kind = original.TYPE_INT32 if original.enum_type else original.type
-            assert (field.number, field.type, field.is_repeated) == (original.number, kind, original.is_repeated)
-            if field.message_type:
-                yield from compare(field.message_type, original.message_type)
-        yield ours.name
+@pytest.mark.parametrize("ours", wire.Message.__subclasses__())
+def test_the_schema_is_a_part_of_onnxs(ours):
+    nested = {
+        schema.Dimension: onnx.TensorShapeProto.Dimension,
+        schema.TensorType: onnx.TypeProto.Tensor,
+        schema.ContainerType: onnx.TypeProto.Sequence,
+    }
+    theirs = (nested.get(ours) or getattr(onnx, ours.__name__)).DESCRIPTOR
+    for name, field in ours.fields.items():
+        original = theirs.fields_by_name[name]
+        delimited = dict.fromkeys([original.TYPE_STRING, original.TYPE_BYTES, original.TYPE_MESSAGE], 2)
+        wire_type = ({original.TYPE_DOUBLE: 1, original.TYPE_FLOAT: 5} | delimited).get(original.type, 0)
+        assert (field.number, field.kind.wire_type, field.is_repeated) == (
+            original.number,
+            wire_type,
+            original.is_repeated,
+        )
 
-    assert set(compare(parse_model(b"").DESCRIPTOR, onnx.ModelProto.DESCRIPTOR)) == MESSAGES.keys()
+
+def test_attributes_of_every_kind_are_read():
+    attrs = {
+        "f": -0.5,
+        "i": -(2**63),
+        "s": "é",
+        "floats": [1.0, 2.5],
+        "ints": [0, 127, 128, -1, 2**63 - 1],
+        "strings": ["a", ""],
+    }
+    model = make_model("y = Neg(x)", "float[2] x")
+    model.graph.node[0].attribute.extend(helper.make_attribute(*item) for item in attrs.items())
+    assert read(model).nodes[0].attrs == attrs
+
+
+def test_a_large_weight_is_a_view_of_the_file():
+    weights = {"large": np.arange(5000, dtype=np.float32), "small": np.float32([2])}
+    content = make_model("y = Mul(large, small)", "", weights=weights).SerializeToString()
+    constants = finish(read_graph(content)).constants
+    assert [np.shares_memory(constants[name], np.frombuffer(content, np.uint8)) for name in weights] == [True, False]
+    np.testing.assert_array_equal(constants["large"], weights["large"])
+
+
+def test_subgraphs_list_what_they_capture_and_keep_their_names_apart():
+    nodes = """
+        y = If(flag) <
+            then_branch = first () => (t) { two = Constant<value_float = 2.0>()  t = Mul(late, two) },
+            else_branch = second () => (t) { two = Constant<value_float = 3.0>()  t = Add(x, two) }
+        >
+        late = Neg(x)
+    """
+    graph = read(make_model(nodes, "float[2] x, bool flag"))
+    negation, choice = graph.nodes
+    (late, two), (x, three) = (branch.captures for branch in choice.graphs.values())
+    assert (late, x, graph.constants[two], graph.constants[three]) == (*negation.outputs, "x", 2, 3)
+    assert choice.reads() == ["flag", late, two, x, three]
+
+
+def test_subgraphs_nest_only_so_deep():
+    graph = helper.make_graph([], "leaf", [], [onnx.ValueInfoProto(name="x")])
+    for _ in range(32):
+        nodes = [helper.make_node("Loop", [], ["y"], body=graph)]
+        graph = helper.make_graph(nodes, "loop", [], [onnx.ValueInfoProto(name="y")])
+    model = make_model("y = Loop()", "float[2] x")
+    model.graph.node[0].attribute.add(name="body").g.CopyFrom(graph)
+    with pytest.raises(ModelError, match="nest more than 32 deep"):
+        read(model)
+
+
+def test_containers_are_described_as_onnxruntime_does():
+    graph = read(make_model("y = Identity(a)", "seq(float[2]) a, optional(seq(int64[2])) b, optional(double[N]) c"))
+    assert [(arg.type, arg.shape, graph.dtypes[arg.name]) for arg in graph.inputs] == [
+        ("seq(tensor(float))", None, "seq(float32)"),
+        ("optional(seq(tensor(int64)))", None, "optional(seq(int64))"),
+        ("optional(tensor(double))", ["N"], "optional(float64)"),
+    ]
 
 
 @pytest.mark.parametrize("raw", [True, False])
@@ -47,7 +103,7 @@ def test_a_weight_is_read_however_it_is_stored(dtype, raw):
     model = make_model("y = Identity(w)", "")
     code = helper.np_dtype_to_tensor_dtype(array.dtype)
     model.graph.initializer.append(helper.make_tensor("w", code, array.shape, array.tobytes() if raw else array, raw))
-    np.testing.assert_array_equal(read_graph(model.SerializeToString()).constants["w"], array, strict=True)
+    np.testing.assert_array_equal(read(model).constants["w"], array, strict=True)
 
 
 def test_nodes_are_put_in_order_and_the_unused_are_dropped():
@@ -85,6 +141,7 @@ def test_functions_without_end_are_refused(functions, cause):
 def test_a_weight_that_is_listed_as_an_input_is_not_one():
     graph = prepared(make_model("y = Add(x, w)", "float[2] x, float[2] w", weights={"w": np.ones(2, np.float32)}))
     assert [arg.name for arg in graph.inputs] == ["x"]
+    assert (list(graph.overridable), graph.known("w")) == (["w"], None)
 
 
 def test_all_that_cannot_run_is_listed_at_once():
@@ -106,7 +163,7 @@ def test_all_that_cannot_run_is_listed_at_once():
         "  ai.onnx.Relu with the attribute slope (at 'g')",
         "  ai.onnx.Gelu with approximate = 'rough' (at 'h')",
         "  a shape that depends on what ai.onnx.ArgMax computes (at 'largest')",
-        "  the dtype sequence, map or optional (in 'list')",
+        "  the dtype seq(float32) (in 'list')",
     ]
 
 

@@ -8,7 +8,7 @@ from tests.web import models
 SETUP = """async () => {
   const { loadPyodide } = await import("./pyodide/pyodide.mjs");
   const module = await import("./wgkernels.js");
-  globalThis.pyodide = await loadPyodide({ packages: ["wgkernels", "protobuf"] });
+  globalThis.pyodide = await loadPyodide({ packages: ["wgkernels"] });
   globalThis.getKernel = (name, options) => module.getKernel(name, { pyodide, ...options });
   globalThis.createSession = (model, options) => module.createSession(model, { pyodide, ...options });
   globalThis.session = await createSession("lookup.onnx");

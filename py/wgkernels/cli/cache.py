@@ -27,7 +27,7 @@ _CODEMIRROR_VERSION = "5.65.20"
 _CODEMIRROR_SHA512 = "i5dLDDxwkFCbhjvL2pNjShsojoL3XHyDwsGv1jqETUoW+lzpBKKqNTUWgQwVAOa0tUm4BwekT455ujafi8payA=="
 _CODEMIRROR_FILES = ("LICENSE", "lib/", "mode/python/", "mode/clike/", "addon/edit/matchbrackets.js")
 
-RUNTIME_REQUIREMENTS = ("numpy==2.6.0rc1", "jinja2==3.1.6", "markupsafe==3.0.4", "micropip==0.11.1", "protobuf==7.37.1")
+RUNTIME_REQUIREMENTS = ("numpy==2.6.0rc1", "jinja2==3.1.6", "markupsafe==3.0.4", "micropip==0.11.1")
 
 
 def folder() -> Path:

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
 
 from wgkernels.arrays import Array
 from wgkernels.errors import ModelError
+from wgkernels.onnx.steps import Steps, for_each
 from wgkernels.onnx.tensors import ExternalTensor
 
 Values = list[Any]
 """By position: a Tensor, an array where the value decides a shape, or None where it is left out."""
+
+ADDED = "added value "
+"""What the names of values start with that are not the model's own."""
+
+RANDOM = frozenset(
+    f"ai.onnx.{name}"
+    for name in ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
+)
+"""These give other values in each run."""
 
 Dims = tuple[int, ...]
 
@@ -45,12 +54,18 @@ class Node:
     """The nodes that were fused into this one. They run in its place on shapes that it does not take."""
     takes: Callable[..., bool] | None = None
     """Given its inputs' shapes, whether it does as its parts do. The kernel may still refuse them."""
+    graphs: dict[str, Graph] = field(default_factory=dict)
+    """Its branches or its body, by the attribute's name."""
 
-    def reads(self) -> Iterator[str]:
-        """The values that it needs, whether it runs fused or in parts."""
-        yield from filter(None, self.inputs)
-        inner = {name for part in self.parts for name in part.outputs}
-        yield from (name for part in self.parts for name in part.reads() if name not in inner)
+    def reads(self) -> list[str]:
+        """The values that it needs, whether it runs fused or in parts, and whichever branch it takes."""
+        names = [name for name in self.inputs if name]
+        if self.parts:
+            inner = {name for part in self.parts for name in part.outputs}
+            names += [name for part in self.parts for name in part.reads() if name not in inner]
+        for graph in self.graphs.values():
+            names += graph.captures
+        return names
 
     def with_parts(self) -> Iterator[Node]:
         yield self
@@ -61,51 +76,80 @@ class Node:
         return f"the {self.op_id.removeprefix('ai.onnx.')} node {self.name!r}"
 
 
-@dataclass
+@dataclass(eq=False)
 class Graph:
+    """No two values of a model have one name, so its subgraphs share its dtypes, constants and external tensors."""
+
     opset: int | None
     """Of ONNX's own domain."""
-    nodes: list[Node]
-    inputs: list[NodeArg]
-    outputs: list[NodeArg]
-    dtypes: dict[str, str]
-    """Of the inputs, outputs and constants."""
-    constants: dict[str, Array]
-    external: dict[str, ExternalTensor]
+    nodes: list[Node] = field(default_factory=list)
+    inputs: list[NodeArg] = field(default_factory=list)
+    outputs: list[NodeArg] = field(default_factory=list)
+    dtypes: dict[str, str] = field(default_factory=dict)
+    """As far as they are known. That of a container is as "seq(float32)" or "optional(int64)"."""
+    constants: dict[str, Array] = field(default_factory=dict)
+    external: dict[str, ExternalTensor] = field(default_factory=dict)
     """Constants whose data is still to be fetched."""
+    overridable: dict[str, NodeArg] = field(default_factory=dict)
+    """Constants that a feed may replace."""
+    new_names: Iterator[str] = field(default_factory=lambda: (f"{ADDED}{number}" for number in count()))
+    """For values that a rewrite adds."""
 
     @property
     def output_names(self) -> list[str]:
         return [output.name for output in self.outputs]
 
+    @property
+    def captures(self) -> list[str]:
+        """The values that it reads and does not give: constants, and those of the graphs round it."""
+        own = {*(arg.name for arg in self.inputs), *(name for node in self.nodes for name in node.outputs)}
+        read = dict.fromkeys([*(name for node in self.nodes for name in node.reads()), *self.output_names])
+        return [name for name in read if name not in own]
+
+    def with_subgraphs(self) -> Iterator[Graph]:
+        """Each comes before those inside it."""
+        yield self
+        for node in self.nodes:
+            for graph in node.graphs.values():
+                yield from graph.with_subgraphs()
+
+    def all_nodes(self) -> Iterator[Node]:
+        """Those of its subgraphs too."""
+        return (node for graph in self.with_subgraphs() for node in graph.nodes)
+
+    def known(self, name: str) -> Array | None:
+        """A value that is the same in every run, if its data is at hand."""
+        return None if name in self.overridable else self.constants.get(name)
+
     def add_constant(self, array: Array) -> str:
         """Gives the name that it finds for it."""
-        used = {*self.dtypes, *(name for node in self.nodes for name in node.outputs)}
-        name = next(name for number in count(len(used)) if (name := f"constant {number}") not in used)
+        name = next(self.new_names)
         self.constants[name], self.dtypes[name] = array, array.dtype.name
         return name
 
 
-def in_running_order(nodes: Sequence[Node]) -> list[Node]:
+def in_running_order(nodes: Sequence[Node]) -> Steps[list[Node]]:
     """Each node after those that it reads from, and otherwise in the order given."""
-    producers = {name: index for index, node in enumerate(nodes) for name in node.outputs}
-    awaited = [{producers[name] for name in node.reads() if name in producers} for node in nodes]
-    readers: list[list[int]] = [[] for _ in nodes]
-    for index, sources in enumerate(awaited):
-        for source in sources:
-            readers[source].append(index)
+    awaited = {name for node in nodes for name in node.outputs if name}
+    waiting: dict[str, list[tuple[Node, list[str]]]] = {}
+    ordered = []
 
-    ready, ordered = [index for index, sources in enumerate(awaited) if not sources], []
-    while ready:
-        index = heapq.heappop(ready)
-        ordered.append(nodes[index])
-        for reader in readers[index]:
-            awaited[reader].remove(index)
-            if not awaited[reader]:
-                heapq.heappush(ready, reader)
-    for node, sources in zip(nodes, awaited, strict=True):
-        if sources:
-            raise ModelError(f"The model is damaged: {node} waits on a cycle of nodes.")
+    def place(first: Node) -> None:
+        ready = [(first, first.reads())]
+        for node, unchecked in ready:
+            while unchecked and unchecked[-1] not in awaited:
+                unchecked.pop()
+            if unchecked:
+                waiting.setdefault(unchecked[-1], []).append((node, unchecked))
+                continue
+            ordered.append(node)
+            awaited.difference_update(node.outputs)
+            for name in node.outputs:
+                ready += waiting.pop(name, ())
+
+    yield from for_each(nodes, place)
+    for (node, _), *_ in waiting.values():
+        raise ModelError(f"The model is damaged: {node} waits on a cycle of nodes.")
     return ordered
 
 
@@ -119,11 +163,15 @@ def needed_for(names: Iterable[str], nodes: Sequence[Node]) -> list[Node]:
     return kept[::-1]
 
 
-def fixed_nodes(nodes: Sequence[Node], constants: Iterable[str]) -> list[Node]:
+def fixed_nodes(nodes: Sequence[Node], constants: Container[str]) -> list[Node]:
     """Of nodes in running order, those that depend on the constants alone."""
-    known, fixed = set(constants), []
+    known, fixed = set[str](), []
     for node in nodes:
-        if known.issuperset(node.reads()):
+        if (
+            node.op_id not in RANDOM
+            and not node.graphs
+            and all(name in constants or name in known for name in node.reads())
+        ):
             known.update(node.outputs)
             fixed.append(node)
     return fixed

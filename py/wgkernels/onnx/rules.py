@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import partial, reduce
 from itertools import accumulate
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.graph import Graph, Node, Runner, Values
 from wgkernels.onnx.operator import Operator
+from wgkernels.onnx.steps import Steps, for_each
 
 # For each operator: the first opset without the default, the attribute, and the default.
 _OLD_DEFAULTS = {
@@ -26,31 +27,32 @@ _OLD_GRID_MODES = {"bilinear": "linear", "bicubic": "cubic"}
 VARIADIC = frozenset(f"ai.onnx.{name}" for name in ("Concat", "Max", "Mean", "Min", "Sum"))
 
 
-def apply_rules(graph: Graph) -> None:
+def apply_rules(graph: Graph) -> Steps[None]:
+    return for_each(graph.all_nodes(), partial(_apply_to, graph))
+
+
+def _apply_to(graph: Graph, node: Node) -> None:
     opset = graph.opset or 0
-    for node in graph.nodes:
-        node.runner = _RUNNERS.get(node.op_id)
-        if node.op_id in _OLD_DEFAULTS and opset < _OLD_DEFAULTS[node.op_id][0]:
-            node.attrs.setdefault(*_OLD_DEFAULTS[node.op_id][1:])
-        if node.op_id in _ONCE_OVER_TRAILING_AXES and opset < 13:
-            node.runner = _over_trailing_axes
-        if node.op_id == "ai.onnx.HammingWindow" and opset < 29:
-            node.attrs |= {"alpha": 25 / 46, "beta": 21 / 46}
-        if node.op_id == "ai.onnx.GridSample" and opset < 20 and str(node.attrs.get("mode")) in _OLD_GRID_MODES:
-            node.attrs["mode"] = _OLD_GRID_MODES[node.attrs["mode"]]
-        if node.op_id == "ai.onnx.ConstantOfShape":
-            _make_value_an_input(node, graph)
-        if node.op_id == "ai.onnx.QuantizeLinear" and node.attrs.get("output_dtype") == 0:
-            del node.attrs["output_dtype"]
+    node.runner = _RUNNERS.get(node.op_id)
+    if node.op_id in _OLD_DEFAULTS and opset < _OLD_DEFAULTS[node.op_id][0]:
+        node.attrs.setdefault(*_OLD_DEFAULTS[node.op_id][1:])
+    if node.op_id in _ONCE_OVER_TRAILING_AXES and opset < 13:
+        node.runner = _over_trailing_axes
+    if node.op_id == "ai.onnx.HammingWindow" and opset < 29:
+        node.attrs |= {"alpha": 25 / 46, "beta": 21 / 46}
+    if node.op_id == "ai.onnx.GridSample" and opset < 20 and str(node.attrs.get("mode")) in _OLD_GRID_MODES:
+        node.attrs["mode"] = _OLD_GRID_MODES[node.attrs["mode"]]
+    if node.op_id == "ai.onnx.ConstantOfShape":
+        _make_value_an_input(node, graph)
+    if node.op_id == "ai.onnx.QuantizeLinear" and node.attrs.get("output_dtype") == 0:
+        del node.attrs["output_dtype"]
 
 
 def _make_value_an_input(node: Node, graph: Graph) -> None:
     """A kernel's attributes have no dtype, and hold neither NaN nor every int64."""
     value = node.attrs.get("value", np.zeros(1, np.float32))
-    if isinstance(value, np.ndarray) and node.outputs:
-        name = f"the value that fills {node.outputs[0]}"
-        graph.constants[name], graph.dtypes[name] = value, value.dtype.name
-        node.inputs.append(name)
+    if isinstance(value, np.ndarray):
+        node.inputs.append(graph.add_constant(value))
         node.attrs.pop("value", None)
 
 

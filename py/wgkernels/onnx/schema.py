@@ -1,117 +1,133 @@
-"""Describes to the protobuf library those of ONNX's messages and fields that a session reads."""
+"""Those of ONNX's messages and fields that a session reads, with their numbers in onnx.proto."""
 
 from __future__ import annotations
 
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
 
-from wgkernels.errors import ModelError
-
-Message = Any
-
-# Each field's number and type, as in onnx.proto. A star marks a repeated one.
-MESSAGES = {
-    "ModelProto": {
-        "graph": (7, "GraphProto"),
-        "opset_import": (8, "*OperatorSetIdProto"),
-        "functions": (25, "*FunctionProto"),
-    },
-    "FunctionProto": {
-        "name": (1, "string"),
-        "input": (4, "*string"),
-        "output": (5, "*string"),
-        "node": (7, "*NodeProto"),
-        "opset_import": (9, "*OperatorSetIdProto"),
-        "domain": (10, "string"),
-        "attribute_proto": (11, "*AttributeProto"),
-        "overload": (13, "string"),
-    },
-    "OperatorSetIdProto": {"domain": (1, "string"), "version": (2, "int64")},
-    "GraphProto": {
-        "node": (1, "*NodeProto"),
-        "initializer": (5, "*TensorProto"),
-        "input": (11, "*ValueInfoProto"),
-        "output": (12, "*ValueInfoProto"),
-        "sparse_initializer": (15, "*SparseTensorProto"),
-    },
-    "NodeProto": {
-        "input": (1, "*string"),
-        "output": (2, "*string"),
-        "name": (3, "string"),
-        "op_type": (4, "string"),
-        "attribute": (5, "*AttributeProto"),
-        "domain": (7, "string"),
-        "overload": (8, "string"),
-    },
-    "AttributeProto": {
-        "name": (1, "string"),
-        "f": (2, "float"),
-        "i": (3, "int64"),
-        "s": (4, "bytes"),
-        "t": (5, "TensorProto"),
-        "floats": (7, "*float"),
-        "ints": (8, "*int64"),
-        "strings": (9, "*bytes"),
-        "type": (20, "int32"),
-        "ref_attr_name": (21, "string"),
-    },
-    "TensorProto": {
-        "dims": (1, "*int64"),
-        "data_type": (2, "int32"),
-        "float_data": (4, "*float"),
-        "int32_data": (5, "*int32"),
-        "int64_data": (7, "*int64"),
-        "name": (8, "string"),
-        "raw_data": (9, "bytes"),
-        "double_data": (10, "*double"),
-        "uint64_data": (11, "*uint64"),
-        "external_data": (13, "*StringStringEntryProto"),
-        "data_location": (14, "int32"),
-    },
-    "SparseTensorProto": {"values": (1, "TensorProto")},
-    "StringStringEntryProto": {"key": (1, "string"), "value": (2, "string")},
-    "ValueInfoProto": {"name": (1, "string"), "type": (2, "TypeProto")},
-    "TypeProto": {"tensor_type": (1, "Tensor")},
-    "Tensor": {"elem_type": (1, "int32"), "shape": (2, "TensorShapeProto")},
-    "TensorShapeProto": {"dim": (1, "*Dimension")},
-    "Dimension": {"dim_value": (1, "int64"), "dim_param": (2, "string")},
-}
+from wgkernels.onnx.wire import (
+    BYTES,
+    FLOAT,
+    INTEGER,
+    RAW_32_BITS,
+    RAW_64_BITS,
+    RAW_VARINTS,
+    STRING,
+    Encoded,
+    Message,
+    encoded,
+    message,
+    optional,
+    repeated,
+)
 
 
-def parse_model(content: bytes) -> Message:
-    model = _model_class()()
-    from google.protobuf.message import DecodeError
-
-    try:
-        model.ParseFromString(content)
-    except (DecodeError, UnicodeDecodeError) as error:
-        raise ModelError(
-            f"This is not an ONNX model, or it is damaged. It starts with {content[:40]!r}. {error}"
-        ) from None
-    return model
+class StringStringEntryProto(Message):
+    key: str = optional(1, STRING, "")
+    value: str = optional(2, STRING, "")
 
 
-@cache
-def _model_class() -> Any:
-    try:
-        from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-    except ImportError:
-        raise ModelError(
-            'Reading an ONNX model needs the protobuf library. Run `await micropip.install("protobuf")`, '
-            'or install wgkernels with its extra, as "wgkernels[onnx]".'
-        ) from None
+class TensorProto(Message):
+    dims: Sequence[int] = repeated(1, INTEGER)
+    data_type: int = optional(2, INTEGER, 0)
+    float_data: Sequence[memoryview] = repeated(4, RAW_32_BITS)
+    int32_data: Sequence[memoryview] = repeated(5, RAW_VARINTS)
+    int64_data: Sequence[memoryview] = repeated(7, RAW_VARINTS)
+    name: str = optional(8, STRING, "")
+    raw_data: memoryview | None = optional(9, BYTES)
+    double_data: Sequence[memoryview] = repeated(10, RAW_64_BITS)
+    uint64_data: Sequence[memoryview] = repeated(11, RAW_VARINTS)
+    external_data: Sequence[StringStringEntryProto] = repeated(13, message(StringStringEntryProto))
+    data_location: int = optional(14, INTEGER, 0)
 
-    file = descriptor_pb2.FileDescriptorProto(name="onnx.proto")
-    for name, fields in MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for field_name, (number, kind) in fields.items():
-            field = message.field.add(name=field_name, number=number)
-            field.label = field.LABEL_REPEATED if kind.startswith("*") else field.LABEL_OPTIONAL
-            kind = kind.removeprefix("*")
-            if kind in MESSAGES:
-                field.type, field.type_name = field.TYPE_MESSAGE, f".{kind}"
-            else:
-                field.type = getattr(field, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("ModelProto"))
+
+class SparseTensorProto(Message):
+    values: TensorProto | None = optional(1, message(TensorProto))
+
+
+class Dimension(Message):
+    dim_value: int = optional(1, INTEGER, -1)
+    dim_param: str = optional(2, STRING, "")
+
+
+class TensorShapeProto(Message):
+    dim: Sequence[Dimension] = repeated(1, message(Dimension))
+
+
+class TensorType(Message):
+    elem_type: int = optional(1, INTEGER, 0)
+    shape: TensorShapeProto | None = optional(2, message(TensorShapeProto))
+
+
+class ContainerType(Message):
+    """A sequence or an optional. A message that may hold one of its own kind is kept as bytes."""
+
+    elem_type: memoryview | None = optional(1, BYTES)
+
+
+class TypeProto(Message):
+    tensor_type: TensorType | None = optional(1, message(TensorType))
+    sequence_type: ContainerType | None = optional(4, message(ContainerType))
+    map_type: memoryview | None = optional(5, BYTES)
+    sparse_tensor_type: memoryview | None = optional(8, BYTES)
+    optional_type: ContainerType | None = optional(9, message(ContainerType))
+
+
+class ValueInfoProto(Message):
+    name: str = optional(1, STRING, "")
+    type: TypeProto | None = optional(2, message(TypeProto))
+
+
+class AttributeProto(Message):
+    name: str = optional(1, STRING, "")
+    f: float = optional(2, FLOAT, 0.0)
+    i: int = optional(3, INTEGER, 0)
+    s: memoryview | bytes = optional(4, BYTES, b"")
+    t: TensorProto | None = optional(5, message(TensorProto))
+    g: memoryview | None = optional(6, BYTES)
+    floats: Sequence[float] = repeated(7, FLOAT)
+    ints: Sequence[int] = repeated(8, INTEGER)
+    strings: Sequence[memoryview] = repeated(9, BYTES)
+    tp: TypeProto | None = optional(14, message(TypeProto))
+    type: int = optional(20, INTEGER, 0)
+    ref_attr_name: str = optional(21, STRING, "")
+
+
+class NodeProto(Message):
+    input: Sequence[str] = repeated(1, STRING)
+    output: Sequence[str] = repeated(2, STRING)
+    name: str = optional(3, STRING, "")
+    op_type: str = optional(4, STRING, "")
+    attribute: Sequence[AttributeProto] = repeated(5, message(AttributeProto))
+    domain: str = optional(7, STRING, "")
+    overload: str = optional(8, STRING, "")
+
+
+class GraphProto(Message):
+    node: Sequence[Encoded[NodeProto]] = repeated(1, encoded(NodeProto))
+    initializer: Sequence[Encoded[TensorProto]] = repeated(5, encoded(TensorProto))
+    input: Sequence[Encoded[ValueInfoProto]] = repeated(11, encoded(ValueInfoProto))
+    output: Sequence[Encoded[ValueInfoProto]] = repeated(12, encoded(ValueInfoProto))
+    sparse_initializer: Sequence[SparseTensorProto] = repeated(15, message(SparseTensorProto))
+
+
+class OperatorSetIdProto(Message):
+    domain: str = optional(1, STRING, "")
+    version: int = optional(2, INTEGER, 0)
+
+
+class FunctionProto(Message):
+    name: str = optional(1, STRING, "")
+    input: Sequence[str] = repeated(4, STRING)
+    output: Sequence[str] = repeated(5, STRING)
+    node: Sequence[Encoded[NodeProto]] = repeated(7, encoded(NodeProto))
+    opset_import: Sequence[OperatorSetIdProto] = repeated(9, message(OperatorSetIdProto))
+    domain: str = optional(10, STRING, "")
+    attribute_proto: Sequence[AttributeProto] = repeated(11, message(AttributeProto))
+    overload: str = optional(13, STRING, "")
+
+
+class ModelProto(Message):
+    ir_version: int = optional(1, INTEGER, 0)
+    graph: GraphProto | None = optional(7, message(GraphProto))
+    opset_import: Sequence[OperatorSetIdProto] = repeated(8, message(OperatorSetIdProto))
+    functions: Sequence[FunctionProto] = repeated(25, message(FunctionProto))

@@ -16,16 +16,13 @@ from wgkernels.net.download import Progress
 from wgkernels.onnx.execution import Execution
 from wgkernels.onnx.feeds import checked_feeds, checked_names
 from wgkernels.onnx.folding import require_small
-from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.graph import Graph, NodeArg, needed_for
 from wgkernels.onnx.placement import Placement
-from wgkernels.onnx.reading import read_graph
-from wgkernels.onnx.rules import apply_rules
+from wgkernels.onnx.preparing import open_graph, optimize
 from wgkernels.onnx.source import Source, fetch, fetch_external_data
-from wgkernels.onnx.support import require_support
+from wgkernels.onnx.steps import finish
 from wgkernels.onnx.timing import NodeTime, time_nodes
 from wgkernels.onnx.weights import Weights, settle_weights
-from wgkernels.onnx.widening import widen_norms
 
 MAX_CAPTURES = 8
 MAX_SHAPES_SEEN = 256
@@ -60,13 +57,10 @@ class InferenceSession:
         """
         if external_data is not None and not isinstance(external_data, Mapping):
             raise CallError("external_data must be a dict from the files' names to paths, URLs or bytes.")
-        graph = read_graph(await fetch(model, progress))
-        device = await chosen_device(device)
-        apply_rules(graph)
-        dtypes = require_support(graph, device.info)
+        content, device = await fetch(model, progress), await chosen_device(device)
+        graph = finish(open_graph(content, device.info))
         await fetch_external_data(graph, model, external_data or {}, progress)
-        fuse(graph)
-        widen_norms(graph, {name for name, dtype in dtypes.items() if dtype == "float16"})
+        finish(optimize(graph))
 
         session = cls.__new__(cls)
         session._device, session._graph, session._placement = device, graph, Placement(graph)

@@ -66,7 +66,7 @@ async def fetch_external_data(
         for location, source in sources.items()
     }
     graph.constants |= {name: tensor.read(files[tensor.location]) for name, tensor in graph.external.items()}
-    graph.external = {}
+    graph.external.clear()
 
 
 def _beside(model: Source, location: str) -> Source:

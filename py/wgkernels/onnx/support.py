@@ -12,6 +12,7 @@ from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.rules import VARIADIC
+from wgkernels.onnx.steps import Steps
 from wgkernels.onnx.tensors import HOST_DTYPES, dtype_of
 from wgkernels.onnx.views import VIEWS
 from wgkernels.package import Package, load_builtin
@@ -25,16 +26,17 @@ OLDEST_OPSET = 11
 NEWEST_OPSET = 29
 
 
-def require_support(graph: Graph, info: DeviceInfo) -> dict[str, str]:
-    """Gives the dtypes of the graph's values, as far as they are known before a run."""
-    survey = _Survey(graph, info)
+def require_support(graph: Graph, info: DeviceInfo) -> Steps[None]:
+    """Completes the graph's dtypes, as far as they are known before a run."""
     places: dict[str, list[str]] = {}
-    for obstacle, place in survey.obstacles():
-        places.setdefault(obstacle, []).append(place)
+    for found in _Survey(graph, info).obstacles():
+        if found:
+            places.setdefault(found[0], []).append(found[1])
+        else:
+            yield
     if places:
         lines = [f"  {obstacle} ({_some(names)})" for obstacle, names in places.items()]
         raise ModelError("\n".join(["This model cannot run, for it needs:", *lines]))
-    return survey.dtypes
 
 
 def _some(places: list[str]) -> str:
@@ -48,21 +50,22 @@ class _Survey:
     def __init__(self, graph: Graph, info: DeviceInfo) -> None:
         self._graph = graph
         self._placement = Placement(graph)
-        self.dtypes = {name: dtype for name, dtype in graph.dtypes.items() if dtype != "undefined"}
+        self.dtypes = graph.dtypes
         self._has_f16 = "shader-f16" in info.features
 
-    def obstacles(self) -> Iterator[tuple[str, str]]:
+    def obstacles(self) -> Iterator[tuple[str, str] | None]:
         graph = self._graph
         is_known = OLDEST_OPSET <= (graph.opset or 0) <= NEWEST_OPSET
         if not is_known and any(node.op_id.startswith("ai.onnx.") for node in graph.nodes):
             yield f"opset {graph.opset}", f"{OLDEST_OPSET} to {NEWEST_OPSET} run: use onnx.version_converter"
         for node in graph.nodes:
             yield from ((obstacle, f"at {node.name!r}") for obstacle in self._in_node(node))
+            yield None
         for node in self._placement.unfoldable:
             yield f"a shape that depends on what {node.op_id} computes", f"at {node.name!r}"
         for arg in graph.inputs:
-            if graph.dtypes[arg.name] not in HOST_DTYPES:
-                yield f"the dtype {graph.dtypes[arg.name]}", f"in {arg.name!r}"
+            if (dtype := graph.dtypes.get(arg.name, "undefined")) not in HOST_DTYPES:
+                yield f"the dtype {dtype}", f"in {arg.name!r}"
         for name in graph.output_names:
             yield from ((obstacle, f"in {name!r}") for obstacle in self._in_dtype(name, on_host=False))
 

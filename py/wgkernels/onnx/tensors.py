@@ -9,7 +9,7 @@ import numpy as np
 
 from wgkernels.arrays import Array
 from wgkernels.errors import ModelError
-from wgkernels.onnx.schema import Message
+from wgkernels.onnx.schema import TensorProto
 
 # By ONNX's code.
 _DTYPES = (
@@ -29,6 +29,9 @@ _FIELDS = {
 HOST_DTYPES = _FIELDS.keys()
 
 _IN_ANOTHER_FILE = 1
+
+# A view keeps its whole file in the heap, and small constants may outlive the upload of the large ones.
+_LONGEST_COPY_BYTES = 4096
 
 
 class ExternalTensor(NamedTuple):
@@ -53,8 +56,8 @@ def dtype_of(code: object) -> str:
     return _DTYPES[code] if isinstance(code, int) and 0 <= code < len(_DTYPES) else f"the data type {code}"
 
 
-def read_tensor(tensor: Message, name: str) -> Array | ExternalTensor | None:
-    """None if NumPy has no such dtype. An array of raw data shares the message's bytes."""
+def read_tensor(tensor: TensorProto, name: str) -> Array | ExternalTensor | None:
+    """None if NumPy has no such dtype. A large array of raw data is a view of the file, and may be unaligned."""
     dtype, shape = dtype_of(tensor.data_type), tuple(tensor.dims)
     if dtype not in _FIELDS:
         return None
@@ -62,15 +65,29 @@ def read_tensor(tensor: Message, name: str) -> Array | ExternalTensor | None:
         raise ModelError(f"The model is damaged: {name!r} has the shape {list(shape)}.")
     if tensor.data_location == _IN_ANOTHER_FILE:
         return _external(tensor, name, dtype, shape)
-    if tensor.HasField("raw_data"):
+    if tensor.raw_data is not None:
         return _from_bytes(tensor.raw_data, dtype, shape, name)
-    values = list(getattr(tensor, _FIELDS[dtype]))
-    # A float16 is stored as its bits.
-    data = np.array(values, None if _FIELDS[dtype] == "int32_data" else dtype)
-    return _from_bytes(data.astype("uint16" if dtype == "float16" else dtype).tobytes(), dtype, shape, name)
+    pieces = getattr(tensor, _FIELDS[dtype])
+    data = pieces[0] if len(pieces) == 1 else b"".join(pieces)
+    if dtype not in ("float32", "float64"):
+        # A float16 is stored as its bits.
+        data = _varints(data).astype("uint16" if dtype == "float16" else dtype).tobytes()
+    return _from_bytes(data, dtype, shape, name)
 
 
-def _external(tensor: Message, name: str, dtype: str, shape: tuple[int, ...]) -> ExternalTensor:
+def _varints(data: bytes | memoryview) -> Array:
+    """Each has seven bits in a byte, lowest first, and ends at a byte whose top bit is clear."""
+    octets = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(octets < 0x80)
+    lengths = np.diff(ends, prepend=-1)
+    values = np.zeros(len(ends), np.uint64)
+    for back in range(min(lengths.max(initial=0), 10)):
+        has_more = lengths > back
+        values[has_more] = values[has_more] << np.uint64(7) | octets[ends[has_more] - back] & 0x7F
+    return values
+
+
+def _external(tensor: TensorProto, name: str, dtype: str, shape: tuple[int, ...]) -> ExternalTensor:
     entries = {entry.key: entry.value for entry in tensor.external_data}
     numbers = {key: entries[key] for key in ("offset", "length") if key in entries}
     if "location" not in entries or not all(text.isdecimal() and len(text) < 20 for text in numbers.values()):
@@ -81,7 +98,7 @@ def _external(tensor: Message, name: str, dtype: str, shape: tuple[int, ...]) ->
 
 def _from_bytes(data: bytes | memoryview, dtype: str, shape: tuple[int, ...], name: str) -> Array:
     try:
-        return np.frombuffer(data, dtype).reshape(shape)
+        return np.frombuffer(bytes(data) if len(data) <= _LONGEST_COPY_BYTES else data, dtype).reshape(shape)
     except (ValueError, OverflowError):
         raise ModelError(
             f"The model is damaged: {name!r} is {dtype}{list(shape)}, but has {len(data):,} bytes."

@@ -9,6 +9,7 @@ import numpy as np
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.graph import Graph, Node, needed_for
+from wgkernels.onnx.steps import Steps
 
 
 def _ids(names: str) -> frozenset[str]:
@@ -24,9 +25,11 @@ _UNARY = _SUMS | _SUMS_OF_SQUARES | _ids("Sqrt Reciprocal Pow Abs Expand Reshape
 _ARITHMETIC = _UNARY | _SCALINGS | _ids("Add Sub Max Clip")
 
 
-def widen_norms(graph: Graph, halves: Collection[str]) -> None:
-    """`halves` are the values that are float16. The parts of fused nodes are widened too, in case they run."""
-    graph.nodes = _Widener(graph, halves).rewritten(graph.nodes, graph.output_names)
+def widen_norms(model: Graph) -> Steps[None]:
+    """The parts of fused nodes are widened too, in case they run."""
+    if halves := {name for name, dtype in model.dtypes.items() if dtype == "float16"}:
+        for number, graph in enumerate(model.with_subgraphs()):
+            graph.nodes = yield from _Widener(graph, halves).rewritten(graph.nodes, graph.output_names, f" {number}")
 
 
 class _Widener:
@@ -34,10 +37,11 @@ class _Widener:
         self._constants = graph.constants
         self._halves = halves
 
-    def rewritten(self, nodes: Sequence[Node], results: Iterable[str], scope: str = "") -> list[Node]:
+    def rewritten(self, nodes: Sequence[Node], results: Iterable[str], scope: str) -> Steps[list[Node]]:
+        yield
         for node in nodes:
             if node.parts:
-                node.parts = self.rewritten(node.parts, node.outputs, f"{scope} for {node.outputs[0]}")
+                node.parts = yield from self.rewritten(node.parts, node.outputs, f"{scope} for {node.outputs[0]}")
         arithmetic = [node for node in nodes if self._is_half_arithmetic(node)]
         chosen = self._with_sources(self._from_squares_on(arithmetic), arithmetic)
         return needed_for(results, list(_with_casts(nodes, chosen, scope))) if chosen else list(nodes)
@@ -79,7 +83,7 @@ def _data(node: Node) -> list[str]:
 def _with_casts(nodes: Sequence[Node], chosen: Collection[Node], scope: str) -> Iterator[Node]:
     """Each chosen node works on float32 twins of its values, and is followed by a cast back, for other readers.
 
-    `scope` keeps the twins of a fused node's parts, which go when it has run, apart from those round it.
+    `scope` keeps the twins of a subgraph, or of a fused node's parts, apart from those round it.
     """
 
     def twin(name: str) -> str:

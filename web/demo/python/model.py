@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import page
-import pyodide_js
 import sample_model
 from numpy.typing import NDArray
 
@@ -64,7 +63,6 @@ async def _session(files: Files) -> wk.InferenceSession:
     """The last one is kept."""
     global _open_files, _open_session
     if files != _open_files:
-        await pyodide_js.loadPackage("protobuf", messageCallback=lambda _: None)
         urls = {file["name"]: file["url"] for file in files}
         model = urls.pop(_model_file(files)["name"]) if files else sample_model.build()
         session = await wk.InferenceSession.create(model, external_data=urls)

@@ -7,6 +7,7 @@ from wgkernels.onnx.fusions.norms import LAYER_NORM, RMS_NORM, SKIP_NORM
 from wgkernels.onnx.fusions.products import PRODUCT_ACTIVATION, PRODUCT_BIAS
 from wgkernels.onnx.fusions.rewriting import rewrite
 from wgkernels.onnx.graph import Graph
+from wgkernels.onnx.steps import Steps
 
 # Later ones build on the nodes that earlier ones make.
 _FUSIONS = [
@@ -23,5 +24,5 @@ _FUSIONS = [
 ]
 
 
-def fuse(graph: Graph) -> None:
-    rewrite(graph, _FUSIONS)
+def fuse(graph: Graph) -> Steps[None]:
+    return rewrite(graph, _FUSIONS)

@@ -15,7 +15,7 @@ def activation_of(node: Node, graph: Graph) -> tuple[str, list[float]] | None:
     if name == "Gelu" and node.attrs.get("approximate") == "tanh":
         return "FastGelu", []
     if name == "Clip":
-        bounds = [graph.constants.get(bound, np.nan) for bound in node.inputs[1:]]
+        bounds = [bound for bound in map(graph.known, node.inputs[1:]) if bound is not None]
         is_known = len(bounds) == 2 and all(np.ndim(bound) == 0 and np.isfinite(bound) for bound in bounds)
         return (name, [float(bound) for bound in bounds]) if is_known else None
     return name, [node.attrs.get(key, default) for key, default in _DEFAULTS.get(name, {}).items()]

@@ -37,7 +37,7 @@ def _attention(match: Match, *, head_axis: int) -> Node | None:
     if match.node("softmax").attrs.get("axis", -1) not in (-1, 3) or not (factor > 0 and divisor > 0):
         return None
     fills = "filler" in match.values
-    if fills and not _is_one_zero(match.graph.constants.get(match.values["filler"])):
+    if fills and not _is_one_zero(match.graph.known(match.values["filler"])):
         return None
     return Node(
         "ai.onnx.Attention",

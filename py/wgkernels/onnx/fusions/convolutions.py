@@ -16,7 +16,7 @@ def _with_batch_norm(match: Match) -> Node | None:
     """Scales the filters, once. Float16 ones are left alone, since scaling could take them out of range."""
     conv, norm, graph = match.node("conv"), match.root, match.graph
     names = [*conv.inputs[1:], *norm.inputs[1:]]
-    if norm.attrs.get("training_mode") or any(norm.outputs[1:]) or not all(name in graph.constants for name in names):
+    if norm.attrs.get("training_mode") or any(norm.outputs[1:]) or any(graph.known(name) is None for name in names):
         return None
     filters, *by_channel = (graph.constants[name] for name in names)
     if filters.dtype != np.float32 or any(vector.shape != filters.shape[:1] for vector in by_channel):
@@ -24,7 +24,8 @@ def _with_batch_norm(match: Match) -> Node | None:
     *bias, scale, shift, mean, variance = (vector.astype(np.float64) for vector in by_channel)
     with np.errstate(all="ignore"):
         factor = scale / np.sqrt(variance + norm.attrs.get("epsilon", 1e-5))
-        folded = (filters.T * factor.astype(np.float32)).T, ((sum(bias) - mean) * factor + shift).astype(np.float32)
+        by_filter = factor.astype(np.float32).reshape(-1, *[1] * (filters.ndim - 1))
+        folded = filters * by_filter, ((sum(bias) - mean) * factor + shift).astype(np.float32)
     if not np.isfinite(factor).all():
         return None
     inputs = [conv.inputs[0], *map(graph.add_constant, folded)]

@@ -28,8 +28,8 @@ def _norm(op_id: str, match: Match) -> Node | None:
 
 
 def _sole_axis(match: Match, mean: Node) -> int | None:
-    axes = match.graph.constants.get(mean.inputs[1], ()) if mean.inputs[1:] else mean.attrs.get("axes", ())
-    return int(np.ravel(axes)[0]) if np.size(axes) == 1 and mean.attrs.get("keepdims", 1) else None
+    axes = match.graph.known(mean.inputs[1]) if mean.inputs[1:] else mean.attrs.get("axes")
+    return int(np.ravel(axes)[0]) if axes is not None and np.size(axes) == 1 and mean.attrs.get("keepdims", 1) else None
 
 
 def _by_rows(axis: int, x: Dims, *weights: Dims) -> bool:
@@ -41,9 +41,7 @@ def _skip_norm(op_id: str, match: Match) -> Node | None:
     norm, total = match.root, match.node("sum").outputs[0]
     if any(norm.outputs[1:]):
         return None
-    is_read = total in match.graph.output_names or any(
-        total in node.reads() for node in match.graph.nodes if node is not norm
-    )
+    is_read = len(match.links.readers[total]) > 1
     return Node(
         op_id,
         match.inputs("x", "skip", "scale", "bias"),

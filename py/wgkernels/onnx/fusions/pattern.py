@@ -55,12 +55,27 @@ class Op:
         )
 
 
-class Match(NamedTuple):
+class Links(NamedTuple):
+    """How a graph's nodes are joined, as it is being rewritten."""
+
     graph: Graph
+    producers: dict[str, Node]
+    """By their first outputs."""
+    readers: dict[str, set[Node | None]]
+    """None stands for whoever reads the graph's outputs."""
+    weights: set[str]
+
+
+class Match(NamedTuple):
+    links: Links
     values: Mapping[str, str]
     """The graph's name for each of the pattern's."""
     nodes: Mapping[Op, Node]
     """The pattern's outermost comes first."""
+
+    @property
+    def graph(self) -> Graph:
+        return self.links.graph
 
     @property
     def root(self) -> Node:
@@ -85,51 +100,51 @@ class Fusion(NamedTuple):
     """The node takes every shape that its parts did, so they are dropped, and with them the weights that they read."""
 
 
-class Matcher:
-    def __init__(self, graph: Graph, producers: Mapping[str, Node], weights: set[str]) -> None:
-        self._graph = graph
-        self._producers = producers
-        self._weights = weights
+def matches(pattern: Op, root: Node, links: Links) -> Iterator[Match]:
+    return _of_value(pattern, root.outputs[0], Match(links, {}, {}))
 
-    def matches(self, pattern: Op, root: Node) -> Iterator[Match]:
-        return self._of_value(pattern, root.outputs[0], Match(self._graph, {}, {}))
 
-    def _of_value(self, pattern: Pattern, value: str, found: Match) -> Iterator[Match]:
-        match pattern:
-            case Either():
-                for choice in pattern.choices:
-                    yield from self._of_value(choice, value, found)
-            case Op() if value in self._producers:
-                yield from self._of_node(pattern, self._producers[value], found)
-            case Weight(name) if value in self._weights:
-                yield from self._of_value(name, value, found)
-            case Scalar(name) if self._scalar(value) is not None:
-                yield from self._of_value(name, value, found)
-            case float() if (scalar := self._scalar(value)) is not None and _is_rounded(scalar, pattern):
-                yield found
-            case str() if value and found.values.get(pattern, value) == value:
-                yield found._replace(values={**found.values, pattern: value})
-
-    def _of_node(self, pattern: Op, node: Node, found: Match) -> Iterator[Match]:
-        if pattern in found.nodes:
-            if found.nodes[pattern] is node:
-                yield found
-        elif pattern.admits(node):
-            found = found._replace(nodes={**found.nodes, pattern: node})
-            yield from self._of_inputs(pattern.inputs, node.inputs, found)
-            if node.op_id in _COMMUTATIVE:
-                yield from self._of_inputs(pattern.inputs, node.inputs[::-1], found)
-
-    def _of_inputs(self, patterns: list[Pattern], values: list[str], found: Match) -> Iterator[Match]:
-        if not patterns:
+def _of_value(pattern: Pattern, value: str, found: Match) -> Iterator[Match]:
+    match pattern:
+        case Op():
+            if node := found.links.producers.get(value):
+                yield from _of_node(pattern, node, found)
+        case str():
+            if value and found.values.get(pattern, value) == value:
+                yield Match(found.links, {**found.values, pattern: value}, found.nodes)
+        case Either():
+            for choice in pattern.choices:
+                yield from _of_value(choice, value, found)
+        case Weight(name) if value in found.links.weights:
+            yield from _of_value(name, value, found)
+        case Scalar(name) if _scalar(value, found.graph) is not None:
+            yield from _of_value(name, value, found)
+        case float() if (scalar := _scalar(value, found.graph)) is not None and _is_rounded(scalar, pattern):
             yield found
-            return
-        for further in self._of_value(patterns[0], values[0], found):
-            yield from self._of_inputs(patterns[1:], values[1:], further)
 
-    def _scalar(self, value: str) -> Array | None:
-        array = self._graph.constants.get(value)
-        return array if array is not None and array.ndim == 0 and array.dtype.kind == "f" else None
+
+def _of_node(pattern: Op, node: Node, found: Match) -> Iterator[Match]:
+    if pattern in found.nodes:
+        if found.nodes[pattern] is node:
+            yield found
+    elif pattern.admits(node):
+        found = Match(found.links, found.values, {**found.nodes, pattern: node})
+        yield from _of_inputs(pattern.inputs, node.inputs, found)
+        if node.op_id in _COMMUTATIVE:
+            yield from _of_inputs(pattern.inputs, node.inputs[::-1], found)
+
+
+def _of_inputs(patterns: list[Pattern], values: list[str], found: Match) -> Iterator[Match]:
+    if not patterns:
+        yield found
+        return
+    for further in _of_value(patterns[0], values[0], found):
+        yield from _of_inputs(patterns[1:], values[1:], further)
+
+
+def _scalar(value: str, graph: Graph) -> Array | None:
+    array = graph.known(value)
+    return array if array is not None and array.ndim == 0 and array.dtype.kind == "f" else None
 
 
 def _is_rounded(scalar: Array, exact: float) -> bool:

@@ -2,56 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
 
-from wgkernels.onnx.fusions.pattern import Fusion, Matcher
-from wgkernels.onnx.graph import Graph, Node, fixed_nodes, in_running_order
-from wgkernels.onnx.placement import Placement
+from wgkernels.onnx.fusions.pattern import Fusion, Links, matches
+from wgkernels.onnx.graph import Graph, Node, fixed_nodes, in_running_order, needed_for
+from wgkernels.onnx.steps import Steps, finish, for_each
 
 
-def rewrite(graph: Graph, fusions: Iterable[Fusion]) -> None:
-    on_host = Placement(graph).on_host
-    weights = {*graph.constants, *(name for node in fixed_nodes(graph.nodes, graph.constants) for name in node.outputs)}
-    for fusion in fusions:
-        roots = [node for node in graph.nodes if fusion.pattern.admits(node)]
-        if roots:
-            _Rewriter(graph, weights, on_host).apply(fusion, roots)
+def rewrite(model: Graph, fusions: Iterable[Fusion]) -> Steps[None]:
+    weights = {*model.constants, *model.external}
+    for graph in model.with_subgraphs():
+        weights.update(name for node in fixed_nodes(graph.nodes, weights) for name in node.outputs)
+        yield from _Rewriter(graph, weights).apply(fusions)
 
 
 class _Rewriter:
-    def __init__(self, graph: Graph, weights: set[str], on_host: Collection[Node]) -> None:
+    """Keeps its indexes true as it goes, so that a fusion costs the same in a graph of any size."""
+
+    def __init__(self, graph: Graph, weights: set[str]) -> None:
         self._graph = graph
-        self._positions = {node: position for position, node in enumerate(graph.nodes)}
-        self._producers = {node.outputs[0]: node for node in graph.nodes if node not in on_host}
-        self._matcher = Matcher(graph, self._producers, weights)
-        # None stands for the caller, who reads the model's outputs.
-        self._readers: dict[str, set[Node | None]] = {name: {None} for name in graph.output_names}
-        for node in graph.nodes:
-            for name in node.reads():
-                self._readers.setdefault(name, set()).add(node)
+        self._links = Links(graph, {}, defaultdict(set, {name: {None} for name in graph.output_names}), weights)
+        self._positions: dict[Node, int] = {}
+        self._by_operator: dict[str, dict[Node, None]] = defaultdict(dict)
 
-    def apply(self, fusion: Fusion, roots: list[Node]) -> None:
-        replacements: dict[Node, Node | None] = {}
-        for root in roots:
-            if fused := self._fused(fusion, root):
-                replacements |= dict.fromkeys(fused.parts) | {root: fused}
-                for part in fused.parts:
-                    del self._producers[part.outputs[0]]
-                if fusion.takes_all:
-                    fused.parts = ()
-        if replacements:
-            nodes = [replacements.get(node, node) for node in self._graph.nodes]
-            self._graph.nodes = in_running_order([node for node in nodes if node])
+    def apply(self, fusions: Iterable[Fusion]) -> Steps[None]:
+        graph = self._graph
+        yield from for_each(graph.nodes, lambda node: self._add(node, len(self._positions)))
+        for fusion in fusions:
+            roots = [node for op_id in fusion.pattern.op_ids for node in self._by_operator[op_id]]
+            yield from for_each(sorted(roots, key=self._positions.__getitem__), partial(self._fuse, fusion))
+        nodes = yield from in_running_order(sorted(self._positions, key=self._positions.__getitem__))
+        graph.nodes = needed_for(graph.output_names, nodes)
 
-    def _fused(self, fusion: Fusion, root: Node) -> Node | None:
-        for match in self._matcher.matches(fusion.pattern, root):
-            parts = sorted(set(match.nodes.values()), key=self._positions.__getitem__)
+    def _fuse(self, fusion: Fusion, root: Node) -> None:
+        for match in matches(fusion.pattern, root, self._links):
+            parts = set(match.nodes.values())
             if (fused := fusion.replace(match)) and self._can_stand_for(fused, parts):
-                fused.name, fused.parts = parts[0].name, parts
-                return fused
-        return None
+                ordered = finish(in_running_order(sorted(parts, key=self._positions.__getitem__)))
+                fused.name, fused.parts = ordered[0].name, () if fusion.takes_all else ordered
+                position = self._positions[root]
+                for part in parts:
+                    self._remove(part)
+                self._add(fused, position)
+                return
 
-    def _can_stand_for(self, fused: Node, parts: list[Node]) -> bool:
+    def _can_stand_for(self, fused: Node, parts: set[Node]) -> bool:
         made = {name for part in parts for name in part.outputs if name}
         lost = made.difference(fused.outputs)
-        return made.isdisjoint(fused.inputs) and all(self._readers.get(name, set()) <= set(parts) for name in lost)
+        return made.isdisjoint(fused.inputs) and all(self._links.readers[name] <= parts for name in lost)
+
+    def _add(self, node: Node, position: int) -> None:
+        self._positions[node], self._by_operator[node.op_id][node] = position, None
+        if node.outputs[0]:
+            self._links.producers[node.outputs[0]] = node
+        for name in node.reads():
+            self._links.readers[name].add(node)
+
+    def _remove(self, node: Node) -> None:
+        del self._positions[node], self._by_operator[node.op_id][node]
+        self._links.producers.pop(node.outputs[0], None)
+        for name in node.reads():
+            self._links.readers[name].discard(node)
