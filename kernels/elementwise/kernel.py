@@ -22,6 +22,7 @@ from kernels.compose import (
     write,
 )
 from kernels.elementwise.formulas import Formula, as_expression
+from kernels.elementwise.libraries import LIBRARIES
 from kernels.elementwise.operands import SPANS, Operand
 
 TUNABLES = {"THREADS": 256, "ITEMS": 2, "VECTORS_FROM": 4096, "ITEMS_FROM": 262144}
@@ -88,6 +89,7 @@ class Kernel:
             "formula": as_expression(self.formula),
             "parameters": {field.name: field.value for field in self.fields},
             "when": when,
+            "libraries": LIBRARIES,
         }
         return {"elementwise": {key: value for key, value in entry.items() if value}}
 

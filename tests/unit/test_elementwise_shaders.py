@@ -8,7 +8,7 @@ import pytest
 from tests.support.example_calls import EXAMPLES
 from wgkernels.jinja import Expression
 from wgkernels.package import load_builtin
-from wgkernels.package.folder import builtin_folder
+from wgkernels.package.folder import SourceFiles, builtin_folder
 from wgkernels.plan import Request, Spec, make_plan
 from wgkernels.plan.profiles import PROFILES
 
@@ -51,3 +51,9 @@ def test_the_formula_for_fusion_is_the_shaders_and_needs_no_shape(example):
     }
     formula = Expression(fusion_entry(example.op_id)["formula"]).evaluate(scope)
     assert f"return {formula};" in plan.passes[0].wgsl
+
+    library = plan.passes[0].wgsl.partition("fn formula")[0]
+    files = fusion_entry(example.op_id)["libraries"][re.search(r"alias Value = (\w+)", library)[1]]
+    listed = "".join(SourceFiles(builtin_folder(example.op_id))[file] for file in files)
+    called = set(re.findall(r"^fn .*", library.rpartition("fn report_fault")[2], re.MULTILINE))
+    assert called <= set(listed.splitlines())
