@@ -17,7 +17,17 @@ from kernels.compose.contract import (
     text,
     texts,
 )
-from kernels.compose.expressions import Check, Condition, Derive, Expression, Rule, first_match, merged, quoted
+from kernels.compose.expressions import (
+    Check,
+    Condition,
+    Derive,
+    Expression,
+    Rule,
+    first_match,
+    has_shape,
+    merged,
+    quoted,
+)
 from kernels.compose.forms import Form, forms
 from kernels.compose.operator import Operator
 from kernels.compose.passes import (
@@ -48,6 +58,6 @@ __all__ = [
     "ANYTHING", "FLOATS", "INTEGERS", "NUMBERS", "SIGNED", "Argument", "Attribute", "Binding", "Check", "Condition",
     "Derive", "Dispatch", "Expression", "Field", "Form", "Operator", "Pass", "Port", "Repeat", "Requires", "Rule",
     "Scratch", "Step", "Storage", "Uniform", "Variant", "f32", "fault_log", "first_match", "flag", "forms", "grid",
-    "i32", "integer", "integers", "merged", "only_if", "quoted", "read", "real", "reals", "text", "texts", "threads",
-    "u32", "workgroups", "write",
+    "has_shape", "i32", "integer", "integers", "merged", "only_if", "quoted", "read", "real", "reals", "text", "texts",
+    "threads", "u32", "workgroups", "write",
 ]  # fmt: skip

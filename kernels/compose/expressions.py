@@ -45,6 +45,12 @@ class Check:
 Condition: TypeAlias = str | Check
 
 
+def has_shape(port: str, shape: str, meaning: str) -> Check:
+    """The port, if it is given, has just this shape. The message ends with the `meaning` of that."""
+    condition = f"not present.{port} or sameShape(shapes.{port}, {shape})"
+    return Check(condition, f"`{port}` must have the shape `{shape}`, {meaning}")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rule(Generic[Choice]):
     """One row of a table of choices. `use` is an expression, or a dataclass of them, such as a tile."""

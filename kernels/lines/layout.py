@@ -1,0 +1,141 @@
+"""How threads share out lines, and the passes that fold them.
+
+A team of `lanes` threads takes a line. Each thread holds `held` pieces in registers, and a piece is one load of `width`
+values. A line too long for that is cut into `chunks`: one pass measures each, and another joins their states.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from kernels.compose import (
+    Binding,
+    Derive,
+    Field,
+    Pass,
+    Rule,
+    Scratch,
+    Storage,
+    Uniform,
+    first_match,
+    quoted,
+    read,
+    u32,
+    workgroups,
+    write,
+)
+
+TUNABLES = {
+    "BYTES": 64,  # How much of a line a thread aims to load.
+    "THREADS": 128,  # The least size of a workgroup.
+}
+
+# The largest power of two that a workgroup's size may be.
+THREAD_LIMIT = (
+    "pow2ceil(min(device.limits.maxComputeInvocationsPerWorkgroup, device.limits.maxComputeWorkgroupSizeX) + 1) // 2"
+)
+# Eight halves are loaded as words, since WGSL has no longer vector.
+PIECE = "pick([[width == 1, dtypes.T], [width == 8, 'vec4u']], 'vec' ~ width ~ '<' ~ dtypes.T ~ '>')"
+# Registers hold 64 values a thread.
+MOST_HELD = "min(64 // width, 32)"
+
+PARTIALS = Scratch("partials", "uint32", "4 * lineCount * chunks")
+TOTALS = Scratch("totals", "uint32", "4 * lineCount * (chunks if kind == 'scan' else 1)")
+
+
+def alignment(length: str) -> str:
+    """The largest power of two, up to 8, that divides a length."""
+    return f"pick([[{length} % 8 == 0, 8], [{length} % 4 == 0, 4]], 2 - {length} % 2)"
+
+
+def pieces_aimed(when_busy: str) -> str:
+    return first_match(
+        Rule(when="lineCount * pieces <= 65536", why="A small job waits on latency, so it is spread thin.", use="1"),
+        Rule(why="A large one needs many loads in flight.", use=when_busy),
+    )
+
+
+@dataclass(frozen=True)
+class Team:
+    lanes: str
+    held: str
+
+
+def team_layout(
+    kind: Literal["reduce", "normalize", "scan"],
+    *,
+    wide_teams: str = "true",
+    unbroken: str = "unbroken",
+    piece_bytes: str = "width * dtypeBytes(dtypes.T)",
+) -> Derive:
+    """`wide_teams` allows workgroups past the usual size, which spare a long line a second reading.
+
+    No piece straddles two runs of `unbroken` values. `piece_bytes` is what a piece counts for against `BYTES`.
+    """
+    team = first_match(
+        Rule(
+            when="chunked",
+            why="There are chunks enough for the whole GPU, so teams and registers stay modest.",
+            use=Team(lanes="min(lanesAimed, usualThreads)", held="min(32 // width, 16)"),
+        ),
+        Rule(
+            why="The team holds its whole line.",
+            use=Team(lanes="lanesAimed", held="max(ceilDiv(pieces, lanesAimed), 1)"),
+        ),
+    )
+    return {
+        "kind": quoted(kind),
+        "inColumns": "stride > 1",
+        "runLength": unbroken,
+        "width": f"1 if inColumns or wide else min({alignment('runLength')}, 16 // dtypeBytes(dtypes.T))",
+        "piece": PIECE,
+        "pieces": "lineLength // width",
+        "usualThreads": f"min({THREAD_LIMIT}, 256)",
+        "mostThreads": f"min({THREAD_LIMIT}, 1024) if {wide_teams} else usualThreads",
+        "mostLanes": "usualThreads // min(pow2ceil(stride), 32) if inColumns else mostThreads",
+        "chunked": f"pieces > mostLanes * {MOST_HELD}",
+        "piecesAimed": pieces_aimed(f"min(ceilDiv(tunables.BYTES, {piece_bytes}), 16)"),
+        "lanesAimed": "min(pow2ceil(max(pieces / piecesAimed, 1 if inColumns else min(pieces / 2, 8))), mostLanes)",
+        "teamShape": team,
+        "lanes": "teamShape.lanes",
+        "held": "teamShape.held",
+        "chunks": "max(ceilDiv(pieces, lanes * held), 1) if chunked else 1",
+        "threads": "usualThreads if inColumns else max(lanes, min(pow2ceil(tunables.THREADS), mostLanes))",
+    }
+
+
+def uniform(fields: Sequence[Field] = ()) -> Uniform:
+    return Uniform([*u32(lines="lineCount"), *u32("chunks", "pieces", "stride", length="lineLength"), *fields])
+
+
+def line_pass(stage: Literal["whole", "measure", "apply"], shader: str, bindings: Sequence[Binding]) -> Pass:
+    """A team for each chunk of each line."""
+    return Pass(
+        name=stage,
+        shader=f"lines/{shader}.wgsl.jinja",
+        derive={"stage": quoted(stage)},
+        bindings=bindings,
+        dispatch=workgroups("ceilDiv(lineCount * chunks * lanes, threads)"),
+    )
+
+
+def measure_and_join(
+    sources: Sequence[Storage], target: Storage, params: Uniform, shader: str = "merge-chunks"
+) -> list[Pass]:
+    """Folds each chunk of the `sources`, and gives the states of a line's chunks to a team of the `shader`."""
+    join = Pass(
+        name="join",
+        shader=f"lines/{shader}.wgsl.jinja",
+        derive={
+            "lanes": "min(pow2ceil(chunks / 4), usualThreads)",
+            "chunksAtOnce": "min(pow2ceil(chunks / lanes), 8)",
+            "threads": "usualThreads",
+            "inColumns": False,
+            "chunked": False,
+        },
+        bindings=[read(PARTIALS, element="$state"), target, params],
+        dispatch=workgroups("ceilDiv(lineCount * lanes, threads)"),
+    )
+    return [line_pass("measure", "reduce", [*sources, write(PARTIALS, element="$state"), params]), join]

@@ -1,0 +1,3 @@
+from kernels.recurrent.layers import LAYERS
+
+OPERATORS = [*LAYERS]
