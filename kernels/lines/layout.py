@@ -88,8 +88,8 @@ def team_layout(
     return {
         "kind": quoted(kind),
         "inColumns": "stride > 1",
-        "runLength": unbroken,
-        "width": f"1 if inColumns or wide else min({alignment('runLength')}, 16 // dtypeBytes(dtypes.T))",
+        "runLength": f"1 if inColumns or wide or lineLength == 0 else ({unbroken})",
+        "width": f"min({alignment('runLength')}, 16 // dtypeBytes(dtypes.T))",
         "piece": PIECE,
         "pieces": "lineLength // width",
         "usualThreads": f"min({THREAD_LIMIT}, 256)",

@@ -214,7 +214,7 @@ def grouped_case(dtype, *, packed=False, pairs=0, interleaved=0, tokens=35, past
 
 GROUPED_CASES = {
     "a prompt": {},
-    "a packed prompt in a roomy cache": {"packed": True, "room": 50, "window": 7},
+    "a packed prompt in a larger cache": {"packed": True, "room": 50, "window": 7},
     "one more token": {"pairs": 8, "tokens": 1, "pasts": (200, 77), "room": 200},
     "one more packed token": {"packed": True, "pairs": 8, "interleaved": 1, "tokens": 1, "pasts": (5, 30), "room": 40},
 }
@@ -282,11 +282,11 @@ def test_a_model_with_a_past_may_leave_out_the_present(gpu, outputs):
 @pytest.mark.parametrize(
     "changes, cause",
     [
-        ({"K": (2, 3, 5, 8), "V": (2, 3, 5, 8)}, "heads.all % heads.keys"),
-        ({"V": (2, 2, 5, 260)}, "valueSize <= 256"),
-        ({"V": (2, 2, 6, 8)}, "shapes.V"),
-        ({"attn_mask": (3, 6)}, "keyCount"),
-        ({"past_key": (2, 2, 1, 8)}, "present.past_value"),
+        ({"K": (2, 3, 5, 8), "V": (2, 3, 5, 8)}, "4 heads of the queries must be a multiple of the 3"),
+        ({"V": (2, 2, 5, 260)}, "V .* they would have 260"),
+        ({"V": (2, 2, 6, 8)}, "V .* must have the shape of K"),
+        ({"attn_mask": (3, 6)}, "attn_mask .* must broadcast"),
+        ({"past_key": (2, 2, 1, 8)}, "past_key and past_value must come together"),
     ],
 )
 def test_shapes_that_disagree_are_refused(gpu, changes, cause):

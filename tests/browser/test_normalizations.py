@@ -179,8 +179,8 @@ def test_local_response_normalization(gpu, shape, size):
 @pytest.mark.parametrize(
     "name, shapes, attrs, cause",
     [
-        ("Softmax", {"input": (2, 3)}, {"axis": 2}, "attrs.axis"),
-        ("LayerNormalization", {"X": (2, 3), "Scale": (2,)}, {}, "shapes.Scale"),
+        ("Softmax", {"input": (2, 3)}, {"axis": 2}, "axis must be from -2 to 1"),
+        ("LayerNormalization", {"X": (2, 3), "Scale": (2,)}, {}, "Scale .* must broadcast to X"),
         ("GroupNormalization", {"X": (2, 4, 3), "scale": (4,), "bias": (4,)}, {"num_groups": 3}, "num_groups"),
     ],
 )

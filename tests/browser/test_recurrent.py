@@ -101,9 +101,9 @@ def test_activations_clip_and_lengths_in_a_model_agree_with_onnxruntime(gpu, op)
     "attrs, cause",
     [
         ({"activations": ["Sigmoid", "Swish"]}, "Swish is none of"),
-        ({"activations": ["Sigmoid"]}, "functions.length is 1"),
+        ({"activations": ["Sigmoid"]}, "must name 2 functions, but names 1"),
         ({"hidden_size": 5}, "hidden_size is 5"),
-        ({"direction": "bidirectional"}, "directions is 2"),
+        ({"direction": "bidirectional"}, "W .* must have the shape .2,"),
     ],
 )
 def test_attributes_that_do_not_fit_are_refused(gpu, attrs, cause):

@@ -119,11 +119,11 @@ def test_a_zero_in_the_shape(gpu, shape, optional_outputs):
     "port, shape, cause",
     [
         ("inputT", (8,), "ranks.inputT"),
-        ("skipT", (2, 1, 8), "shapes.skipT"),
-        ("skipT", (3, 2, 8), "shapes.skipT"),
-        ("skipT", (2, 2, 1), "shapes.skipT"),
-        ("gammaT", (4,), "shapes.gammaT"),
-        ("biasT", (2, 8), "shapes.biasT"),
+        ("skipT", (2, 1, 8), "skipT"),
+        ("skipT", (3, 2, 8), "skipT"),
+        ("skipT", (2, 2, 1), "skipT"),
+        ("gammaT", (4,), "gammaT"),
+        ("biasT", (2, 8), "biasT"),
     ],
 )
 def test_a_misshapen_input_is_named(gpu, port, shape, cause):

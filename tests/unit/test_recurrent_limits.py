@@ -17,5 +17,5 @@ def plan_lstm(steps, hidden):
 @pytest.mark.parametrize("steps, hidden, variant", [(524_288, 8, "resident"), (4096, 257, "stepwise")])
 def test_the_longest_sequence_is_planned_and_a_longer_one_refused(steps, hidden, variant):
     assert plan_lstm(steps, hidden).variant == variant
-    with pytest.raises(CallError, match=f"steps is {steps + 1}"):
+    with pytest.raises(CallError, match=f"has {steps + 1} steps, but one call takes at most {steps}"):
         plan_lstm(steps + 1, hidden)
