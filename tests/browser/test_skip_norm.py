@@ -118,7 +118,7 @@ def test_a_zero_in_the_shape(gpu, shape, optional_outputs):
 @pytest.mark.parametrize(
     "port, shape, cause",
     [
-        ("inputT", (8,), "ranks.inputT"),
+        ("inputT", (8,), "inputT .* must be .batch, sequence, hidden"),
         ("skipT", (2, 1, 8), "skipT"),
         ("skipT", (3, 2, 8), "skipT"),
         ("skipT", (2, 2, 1), "skipT"),
