@@ -10,6 +10,12 @@ from tests.support.onnx_graphs import evaluate, make_model, signature
 RMS = "squares = Pow(x, two)  mean = ReduceMean(squares, axes)  lifted = Add(mean, epsilon)  root = Sqrt(lifted)"
 LAYER = f"centre = ReduceMean(x, axes)  d = Sub(x, centre)  {RMS.replace('(x', '(d')}  standard = Div(d, root)"
 
+
+def between(nodes):
+    """An RMS norm with these nodes from `squares` to `moved`."""
+    return RMS.replace("mean = ReduceMean(squares", f"{nodes}  mean = ReduceMean(moved") + "  y = Div(x, root)"
+
+
 SPELLINGS = {
     "RMS norm": f"{RMS}  y = Div(x, root)",
     "RMS norm with a fed scale": f"{RMS}  inverse = Reciprocal(root)  unit = Mul(x, inverse)  y = Mul(unit, x)",
@@ -34,6 +40,27 @@ SPELLINGS = {
         length = ReduceL2(x, axes)  {RMS}  unit = Div(x, root)  other = Div(x, length)
         y = Concat<axis = 0>(unit, other)
     """,
+    "an exponent that is cast": f"power = Cast<to = 1>(two)  {RMS.replace('two', 'power')}  y = Div(x, root)",
+    "an exponent that is cast like x": f"power = CastLike(two, x)  {RMS.replace('two', 'power')}  y = Div(x, root)",
+    "a reshape before the sum": between("shape = Shape(x)  moved = Reshape(squares, shape)"),
+    "a transposition before the sum": between("turned = Transpose(squares)  moved = Transpose(turned)"),
+    "an idle cast before the sum": between("moved = CastLike(squares, x)"),
+    "a factor before the sum": between("moved = Mul(squares, factor)"),
+    "a mask before the sum": between("kept = Greater(x, epsilon)  moved = Where(kept, squares, two)"),
+    "a scaled square": f"big = Mul(x, factor)  {RMS.replace('Pow(x, two)', 'Mul(big, x)')}  y = Div(x, root)",
+    "a sum divided by a size": """
+        squares = Mul(x, x)  sum = ReduceSum(squares, axes)  size = Size(x)  count = CastLike(size, x)
+        mean = Div(sum, count)  root = Sqrt(mean)  y = Div(x, root)
+    """,
+    "by Einsum": """
+        sum = Einsum<equation = "bij,bij->bi">(x, x)  root = Sqrt(sum)  column = Unsqueeze(root, last)
+        y = Div(x, column)
+    """,
+    "by MatMul": """
+        column = Unsqueeze(x, last)  row = Transpose<perm = [0, 1, 3, 2]>(column)  sum = MatMul(row, column)
+        lifted = Add(sum, epsilon)  root = Sqrt(lifted)  flat = Squeeze(root, last)  y = Div(x, flat)
+    """,
+    "a hypotenuse": "a = Mul(x, x)  half = Div(x, two)  b = Pow(half, two)  sum = Add(a, b)  y = Sqrt(sum)",
     "length": "sum = ReduceSumSquare(x, axes)  y = Sqrt(sum)",
 }
 
@@ -54,7 +81,7 @@ def test_a_float16_norm_is_computed_in_float32(gpu, name, axis):
     floats = {"two": 2, "minus_half": -0.5, "factor": 48, "epsilon": 2**-14, "gain": np.arange(8) / 4}
 
     def model(dtype):
-        weights = {key: dtype(value) for key, value in floats.items()} | {"axes": np.int64([axis])}
+        weights = {key: dtype(value) for key, value in floats.items()} | {"axes": [axis], "last": [-1]}
         return make_model(SPELLINGS[name], signature({"x": dtype(x)}), weights=weights)
 
     [want] = evaluate(model(np.float64), {"x": f64(x)})

@@ -18,10 +18,13 @@ Values = list[Any]
 ADDED = "added value "
 """What the names of values start with that are not the model's own."""
 
-RANDOM = frozenset(
-    f"ai.onnx.{name}"
-    for name in ("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike")
-)
+
+def onnx_ids(names: str) -> frozenset[str]:
+    """The op ids of ONNX's own operators, from their names with spaces between."""
+    return frozenset(f"ai.onnx.{name}" for name in names.split())
+
+
+RANDOM = onnx_ids("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike")
 """These give other values in each run."""
 
 Dims = tuple[int, ...]

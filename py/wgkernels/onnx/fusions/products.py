@@ -15,7 +15,10 @@ _WITH_ACTIVATION = {
 }
 
 
-def _with_bias(match: Match) -> Node:
+def _with_bias(match: Match) -> Node | None:
+    """A single number is no layer's bias, but may be the epsilon of a norm, whose sum must not be rounded first."""
+    if (bias := match.graph.known(match.values["bias"])) is not None and bias.size == 1:
+        return None
     return Node(
         "wgkernels.Linear",
         match.inputs("a", "b", "bias"),
