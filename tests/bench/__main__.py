@@ -1,7 +1,8 @@
 """Times wgkernels, ONNX Runtime Web and jax-js in one browser with one clock, and checks each result.
 
   python -m tests.bench                          the targets, with the peers
-  python -m tests.bench targets wide --json F    everything, and keep the figures
+  python -m tests.bench jobs                     whole models by the wall clock, cold and warm
+  python -m tests.bench targets wide --json F    several groups, and keep the figures
   python -m tests.bench wide -k f16 --op DFT     some rows
   python -m tests.bench --small                  a smoke test, for a software adapter
   python -m tests.bench --sweep A.py B.py        tuning trials, on wgkernels alone
@@ -26,14 +27,14 @@ from wgkernels.cli.errors import CommandError
 
 from . import peers, report
 from .compare import compare
-from .models import measure_models, prepare_models
+from .jobs.measuring import measure_jobs, prepare_jobs
 from .overheads import measure_overheads
 from .record import Record
 from .session import Session
 from .sweep import load_trials, sweep
 from .table import GROUPS
 
-GROUP_NAMES = [*GROUPS, "models", "runtime"]
+GROUP_NAMES = ["jobs", *GROUPS, "runtime"]
 
 
 def parse():
@@ -46,14 +47,20 @@ def parse():
     add("--op", dest="ops", action="append", metavar="OP", help="only this operator, such as DFT; may be repeated")
     add("--peers", nargs="*", choices=peers.PEERS, default=list(peers.PEERS), help="which peers to time (default: all)")
     add("--no-peers", dest="peers", action="store_const", const=[], help="time wgkernels alone")
+    add("--one-side", dest="both_sides", action="store_false", help="do not time us again without subgroup matrices")
+    add("--profile", action="store_true", help="print cProfile's view of our side of each job, and GPU time by kernel")
     add("--small", action="store_true", help="shrink the table's shapes")
     add("--json", type=Path, metavar="PATH", help="write the figures here, after every row")
     add("--prepare", action="store_true", help="fill the cache, after which a run needs neither Node nor the network")
     add("--sweep", nargs="+", type=Path, metavar="FILE", help="run the TRIALS of these files instead of the table")
     add("--seconds", type=float, default=float("inf"), help="start no trial of a file after this long on it")
-    add("--out", type=Path, metavar="DIR", help="also write each sweep file's output to DIR/<its stem>.txt")
+    add("--out", type=Path, metavar="DIR", help="write a text file here for each sweep file, and each job's profile")
     add("--samples", type=int, help="how many samples a median is of (default: 5, and 3 in a sweep)")
-    add("--timeout", type=float, help="seconds after which one measurement is a hang (default: 15; 180 on software)")
+    add(
+        "--timeout",
+        type=float,
+        help="seconds after which a step is a hang (default: 15, a job 60; more on software)",
+    )
     add("--no-heater", dest="heater", action="store_false", help="let the GPU idle between measurements")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUP_NAMES):
@@ -61,10 +68,11 @@ def parse():
     return options
 
 
-def select_rows(options):
-    def holds(text, wanted):
-        return not wanted or any(part.lower() in text.lower() for part in wanted)
+def holds(text, wanted):
+    return not wanted or any(part.lower() in text.lower() for part in wanted)
 
+
+def select_rows(options):
     rows = [(group, row) for group in dict.fromkeys(options.groups) for row in GROUPS.get(group, [])]
     chosen = [row for _, row in rows if holds(row.case.name, options.texts) and holds(row.case.op, options.ops)]
     if not chosen:
@@ -73,13 +81,13 @@ def select_rows(options):
     return [(group, row) for group, row in rows if row in chosen or row.case in aligned]
 
 
-def prepare():
+def prepare(options):
     cache.pyodide()
     for requirement in cache.RUNTIME_REQUIREMENTS:
         cache.wheel(requirement)
     for peer in peers.PEERS:
         peers.folder(peer)
-    prepare_models()
+    prepare_jobs(lambda name: holds(name, options.texts))
     print(f"The cache at {cache.folder()} is full.")
 
 
@@ -100,8 +108,8 @@ def run_groups(options):
         rows = select_rows(options)
         with Session(options, options.peers) as session:
             right = compare(session, rows, record, options)
-    if "models" in options.groups:
-        right &= measure_models(record, options)
+    if "jobs" in options.groups:
+        right &= measure_jobs(record, options, lambda name: holds(name, options.texts))
     if "runtime" in options.groups:
         measure_overheads(record, options)
     print(report.summary(record.figures))
@@ -114,7 +122,7 @@ def main():
     for folder in filter(None, [options.out, options.json and options.json.parent]):
         folder.mkdir(parents=True, exist_ok=True)
     if options.prepare:
-        prepare()
+        prepare(options)
     elif options.sweep:
         run_sweep(options)
     else:

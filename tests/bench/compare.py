@@ -3,9 +3,9 @@
 import time
 
 from . import graphs, report
-from .goals import gpu_ms, scores
+from .goals import gpu_ms, is_acceptable, scores
 from .record import SAMPLES
-from .trials import MATRICES, Trial
+from .trials import MATRICES, Trial, has_matrices
 
 CEILINGS = ["copy", "f32_fma", "packed_dot", "matrix_f16", "matrix_i8"]
 
@@ -25,7 +25,7 @@ def time_row(session, row, case, options):
         return {"ours": {"status": "absent", "cause": "the adapter has no f16"}}
     timing = {"samples": options.samples or SAMPLES, "queued": row.queued}
     results = {"ours": session.ours(Trial(case), **timing)}
-    if case.can_use_matrices and MATRICES in session.adapter["features"] and not row.queued:
+    if case.can_use_matrices and has_matrices(session.adapter) and options.both_sides and not row.queued:
         plain = Trial(case, without=[MATRICES])
         is_same = session.step("same_passes", trials=[Trial(case), plain]).get("same")
         results["ours_without_matrices"] = dict(results["ours"]) if is_same else session.ours(plain, **timing)
@@ -48,7 +48,7 @@ def judge(row, case, results, ceilings, aligned_results, adapter):
         aligned_tera = aligned_results.get(side, {}).get("scores", {}).get("tera")
         result["scores"] = scores(case, result["ms"], results, ceilings, aligned_tera)
         goals = {"must": row.must, "aim": row.aim}
-        if side == "ours_without_matrices" or (row.must_without_matrices and MATRICES not in adapter["features"]):
+        if side == "ours_without_matrices" or (row.must_without_matrices and not has_matrices(adapter)):
             goals = {"must": row.must_without_matrices or row.must}
         for level, goal in goals.items():
             if goal:
@@ -72,4 +72,4 @@ def compare(session, rows, record, options):
         entry |= {"results": results, "took_seconds": time.monotonic() - start}
         record.add_row(entry)
     ours = [results[side] for results in done.values() for side in report.OUR_SIDES if side in results]
-    return all(result["status"] in ("ok", "absent") for result in ours)
+    return all(map(is_acceptable, ours))

@@ -11,11 +11,9 @@ from pyodide.ffi import create_proxy, to_js
 import wgkernels as wk
 
 from .cases import DTYPES, Dft, Rfftn
+from .goals import PEER_TOLERANCE
 from .single import Operator
 from .workload import Workload
-
-# Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
-PEER_TOLERANCE = 0.05
 
 
 def as_js(value):

@@ -7,6 +7,8 @@ from .cases import Case
 
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
+# Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
+PEER_TOLERANCE = 0.05
 MOST_DIGITS = 17  # Neighbouring floats can be the same percentage, however many digits are shown.
 # Each score's wording, and its usual number of digits.
 FORMATS = {
@@ -54,6 +56,11 @@ class Row:
     queued: int = 0  # If set, the time is the wall time of one call among this many, each fed by the last.
     too_slow: str = ""  # A peer that is not run, because it would hold the GPU for seconds or minutes.
     source: str = ""  # Where the shape comes from.
+
+
+def is_acceptable(result):
+    """Work that we say we cannot do is no fault of the kind that fails a run."""
+    return result["status"] in ("ok", "absent", "refused")
 
 
 def gpu_ms(result):

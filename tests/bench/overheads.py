@@ -88,6 +88,10 @@ def figure(name, value, unit, *, most=None, least=None, note=""):
     return entry
 
 
+def failed_figure(name, cause):
+    return {"name": name, "value": None, "unit": "", "note": cause, "goal": "a result", "met": False}
+
+
 def start_figures(interpreter, operator):
     case = OPERATORS[operator](128)
     stages = interpreter.probe("first_result", case)

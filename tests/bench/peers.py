@@ -8,10 +8,11 @@ from wgkernels.cli import cache
 from wgkernels.cli.errors import CommandError
 
 CHECKOUT = Path(__file__).parents[2]
+ORT_BUILD = "jspi"  # Its fastest.
 
 # By each peer's short name: its npm package, and the files wanted from its dist folder.
 PEERS = {
-    "ort": ("onnxruntime-web", ["ort.webgpu.bundle.min.mjs", "ort-wasm-simd-threaded.asyncify.wasm"]),
+    "ort": ("onnxruntime-web", [f"ort.{ORT_BUILD}.bundle.min.mjs", f"ort-wasm-simd-threaded.{ORT_BUILD}.wasm"]),
     "jax": ("@jax-js/jax", ["*.js"]),
 }
 
@@ -20,11 +21,15 @@ def pinned_version(peer):
     return json.loads((CHECKOUT / "package.json").read_text())["devDependencies"][PEERS[peer][0]]
 
 
+def version_and_build(peer):
+    return pinned_version(peer) + (f"-{ORT_BUILD}" if peer == "ort" else "")
+
+
 def folder(peer):
     """The peer's folder in the cache, filled from node_modules if it is not there."""
     package, patterns = PEERS[peer]
     version = pinned_version(peer)
-    target = cache.folder() / "peers" / f"{peer}-{version}"
+    target = cache.folder() / "peers" / f"{peer}-{version_and_build(peer)}"
     if target.is_dir():
         return target
     installed = CHECKOUT / "node_modules" / package

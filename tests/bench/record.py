@@ -13,8 +13,9 @@ class Record:
         self.figures = {
             "format": 1,
             "small": options.small,
+            "profiled": options.profile,
             "samples": options.samples or SAMPLES,
-            "peers": {peer: peers.pinned_version(peer) for peer in options.peers},
+            "peers": {peer: peers.version_and_build(peer) for peer in options.peers},
             "rows": [],
             "runtime": [],
         }

@@ -11,8 +11,16 @@ CEILING_UNITS = {
     "matrix_f16": "TFLOP/s",
     "matrix_i8": "TOP/s",
 }
-STATUS_WORDS = {"absent": "absent", "cpu": "on the CPU", "skipped": "too slow", "failed": "FAILED", "wrong": "WRONG"}
+STATUS_WORDS = {
+    "absent": "absent",
+    "cpu": "on the CPU",
+    "skipped": "too slow",
+    "failed": "FAILED",
+    "wrong": "WRONG",
+    "refused": "cannot open",
+}
 VERDICT_WORDS = {True: "met", False: "MISSED", None: "not judged"}
+PER_MS = {"ms": 1, "us": 1000}
 UNSETTLED = " (CLOCK UNSETTLED)"
 FAILURE_LENGTH = 220
 SOFTWARE_WARNING = "This is a software adapter: results are checked, but NO TIME HERE IS REAL and no goal is judged."
@@ -29,6 +37,8 @@ def number_beside(value, goal):
 
 def overhead_value(overhead):
     value, is_missed = overhead["value"], overhead.get("met") is False
+    if value is None:
+        return STATUS_WORDS["failed"]
     text = number_beside(value, float(overhead["goal"].split()[2])) if is_missed else number(value)
     return f"{text} {overhead['unit']}"
 
@@ -48,13 +58,21 @@ def describe_ceilings(ceilings):
     return "Ceilings: " + ", ".join(rates + failures) + UNSETTLED * ceilings.get("unsettled", False)
 
 
+def describe_span(span):
+    """A stretch of a job."""
+    split = ", ".join(f"{part} {number(ms)}" for part, ms in span["split"].items() if ms > 0)
+    counts = ", ".join(f"{count} {name}" for name, count in span["counts"].items() if count)
+    return "; ".join(filter(None, [f"{number(span['ms'])} ms ({split})", counts, f"blocked {span['blocked_ms']:.0f}"]))
+
+
 def describe_result(result):
     status = result["status"]
     if "ms" not in result:
         return STATUS_WORDS[status] + (f": {cut_short(result['cause'])}" if "cause" in result else "")
     scores = result.get("scores", {})
     parts = ["WRONG"] if status == "wrong" else []
-    parts.append(f"{number(result['ms'] * 1000)} us" + UNSETTLED * result.get("unsettled", False))
+    time = describe_span(result) if "split" in result else f"{number(result['ms'] * 1000)} us"
+    parts.append(time + UNSETTLED * result.get("unsettled", False))
     parts += [f"{number(scores['tera'])} TFLOP/s"] if "tera" in scores else []
     parts += [f"{scores['copy']:.0%} of copy"] if "copy" in scores else []
     parts.append("err " + ("nan" if result["error"] is None else f"{result['error']:.0e}"))
@@ -68,12 +86,12 @@ def describe_row(row):
     return "\n".join(lines)
 
 
-def time_cell(result):
+def time_cell(result, unit="us"):
     if result is None:
         return ""
     if result["status"] != "ok":
         return STATUS_WORDS[result["status"]]
-    return number(result["ms"] * 1000) + "?" * result.get("unsettled", False)
+    return number(result["ms"] * PER_MS[unit]) + "?" * result.get("unsettled", False)
 
 
 def goal_cell(verdict):
@@ -83,23 +101,23 @@ def goal_cell(verdict):
     return f"{reached} for {verdict['goal']}: {VERDICT_WORDS[verdict['met']]}"
 
 
-def table_lines(row):
+def table_lines(row, unit):
     results = row["results"]
     for side in [side for side in OUR_SIDES if side in results]:
         ours = results[side]
         ratio = ours.get("scores", {}).get("peer")
         yield [
             row["name"] if side == "ours" else f"  {OUR_SIDES[side]}",
-            *(time_cell(result) for result in (ours, results.get("ort"), results.get("jax"))),
+            *(time_cell(result, unit) for result in (ours, results.get("ort"), results.get("jax"))),
             f"{number(ratio)}x" if ratio else "",
             goal_cell(ours.get("must")),
             goal_cell(ours.get("aim")),
         ]
 
 
-def table(rows):
-    cells = [["times in us", "ours", "ORT", "jax-js", "lead", "must", "aim"]]
-    cells += [line for row in rows for line in table_lines(row)]
+def table(rows, unit):
+    cells = [[f"times in {unit}", "ours", "ORT", "jax-js", "lead", "must", "aim"]]
+    cells += [line for row in rows for line in table_lines(row, unit)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
 
@@ -117,11 +135,15 @@ def describe_standing(side, standing):
 def describe_overhead(overhead):
     verdict = f", for {overhead['goal']}: {VERDICT_WORDS[overhead['met']]}" if "goal" in overhead else ""
     note = f"  ({overhead['note']})" if overhead["note"] else ""
-    return f"{overhead['name']:48}{overhead_value(overhead)}{verdict}{note}"
+    return f"{overhead['name']:58}{overhead_value(overhead)}{verdict}{note}"
 
 
 def summary(figures):
-    lines = ["", table(figures["rows"])] if figures["rows"] else []
+    lines = []
+    for unit in PER_MS:
+        rows = [row for row in figures["rows"] if (row["group"] == "jobs") == (unit == "ms")]
+        lines += ["", table(rows, unit)] if rows else []
+    lines += [describe_overhead(each) for each in figures["runtime"] if each.get("group") == "jobs" and "goal" in each]
     if wide := [row for row in figures["rows"] if row["group"] == "wide"]:
         for side in OUR_SIDES:
             lines += describe_standing(side, against_peers(wide, side))

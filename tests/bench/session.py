@@ -29,7 +29,9 @@ STEP = "await contenders.step(*pickle.loads(data))"
 
 def copy_sources(page):
     """Lets the page import this folder's modules."""
-    page.copy_in({f"tests/bench/{file.name}": file for file in HERE.glob("*.py")}, "/tmp/source")
+    page.copy_in(
+        {f"tests/bench/{file.relative_to(HERE).as_posix()}": file for file in HERE.rglob("*.py")}, "/tmp/source"
+    )
     page.run("import sys; sys.path.insert(0, '/tmp/source')")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .goals import scores
 from .report import describe_adapter, describe_ceilings, describe_result
-from .trials import MATRICES
+from .trials import MATRIX_FEATURES
 
 SAMPLES = 3
 BEST_SHOWN = 5
@@ -30,7 +30,7 @@ def load_trials(path):
 def describe_trial(trial, result):
     words = [result.get("variant") or trial.variant or "default"]
     words += [f"{name}={value}" for name, value in (trial.tunables or {}).items()]
-    words += ["-matrices" if feature == MATRICES else f"-{feature}" for feature in trial.without]
+    words += ["-matrices" if feature in MATRIX_FEATURES else f"-{feature}" for feature in trial.without]
     words += [f"[{Path(trial.package).name}]"] if trial.package else []
     return f"{' '.join(words)} | {describe_result(result)}"
 

@@ -5,7 +5,13 @@ from itertools import product
 
 from .cases import Case
 
-MATRICES = "chromium-experimental-subgroup-matrix"
+# The standard's name, and Chromium's for now. A device that is opened without either has neither.
+MATRICES = "subgroup-matrix"
+MATRIX_FEATURES = (MATRICES, f"chromium-experimental-{MATRICES}")
+
+
+def has_matrices(adapter):
+    return any(feature in adapter["features"] for feature in MATRIX_FEATURES)
 
 
 @dataclass

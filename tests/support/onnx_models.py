@@ -33,14 +33,6 @@ def minilm(file="model.onnx"):
     return cached_file(f"minilm-{file}", download)
 
 
-def minilm_outline():
-    model = onnx.load(minilm())
-    for tensor in model.graph.initializer:
-        if tensor.data_type == TensorProto.FLOAT and len(tensor.dims) > 1:
-            tensor.ClearField("raw_data")
-    return model
-
-
 def minilm_feeds(batch, length):
     """All rows but the first end in padding."""
     rng = np.random.default_rng([batch, length])
@@ -97,8 +89,6 @@ def _mean_and_spread(role, shape):
     match role:
         case ("Conv" | "Gemm", 1):
             return 0, math.sqrt(2 / math.prod(shape[1:]))
-        case ("MatMul", 1):
-            return 0, math.sqrt(1 / shape[0])
         case ("BatchNormalization", 1):
             return 0.7, 0.1
         case ("BatchNormalization", 4):

@@ -49,6 +49,26 @@ def test_later_rows_replace_earlier_ones_in_place_and_keep_their_own_card(read):
     assert markdown.page(merge(read(dump_runs(runs)))) == page
 
 
+def test_jobs_lead_the_page_and_the_headline_names_each_loss(read):
+    split = {"Python": 1, "compiling": 2, "waiting": 3}
+    refused = row("c", None, 9, "jobs", status="refused", must={"goal": "1x ORT", "reached": None, "met": False})
+    jobs = record(row("a", 6, 3, "jobs", split=split), row("b", 1, 18, "jobs"), refused)
+    runs = merge([*read(record(row("kernel", 1, 2)), "Old"), *read(jobs, "New")])
+    first, second = (" ".join(text.split()) for text in markdown.headline(runs).split("\n\n"))
+    assert "**3× as fast**" in first and first.endswith("on New. It is slower on a (0.5×). It has no result for c.")
+    assert "**2× as fast**" in second
+    page = markdown.page(runs)
+    assert page.index("| a | 6 | 3 | **0.5×** | 1 + 2 + 3 |  |") < page.index("| kernel |")
+    assert "| c | cannot open | 9 |  |  | 1× ORT: **missed** |" in page
+
+
+def test_the_headline_names_a_job_that_loses_only_without_matrices(read):
+    job = row("a", 1, 4, "jobs")
+    job["results"]["ours_without_matrices"] = {"status": "ok", "ms": 8}
+    headline = " ".join(markdown.headline(merge(read(record(job, row("kernel", 1, 2)), "New"))).split())
+    assert "It is slower on none of them." in headline and "There it is also slower on a (0.5×)." in headline
+
+
 def test_a_bar_is_the_ceilings_time_over_its_own(read):
     chart = charts.against_the_ceiling(merge(read(record(row("a < b", 2, 8, "targets")), "R&D")))
     widths = {element.get("class"): element.get("width") for element in ElementTree.fromstring(chart)}

@@ -3,10 +3,9 @@
 import { measureCeilings } from "./ceilings.js";
 import * as jax from "./jax.js";
 import * as ort from "./ort.js";
-import { openOrtModel } from "./ort-model.js";
 import { deviceWasLost, readRuns } from "./readback.js";
 import { describeAdapter } from "./spinner.js";
-import { startHeater, timeOnGpu, timeQueued, withGpuToItself } from "./timing.js";
+import { startHeater, timeOnGpu, timeQueued } from "./timing.js";
 
 const PEERS = { ort, jax };
 const loaded = {};
@@ -28,11 +27,9 @@ globalThis.bench = {
   describeAdapter,
   deviceWasLost,
   measureCeilings,
-  openOrtModel,
   openPeer,
   readRuns,
   startHeater,
   timeOnGpu,
   timeQueued,
-  withGpuToItself,
 };

@@ -1,15 +1,12 @@
 // ONNX Runtime Web as a contender: inputs and outputs stay in GPU buffers.
+import { importOrt, PROVIDER } from "./ort-library.js";
 import { readRuns } from "./readback.js";
 
 let ort;
 let firstSession; // Never released: ORT closes its device with its last session, and opening one is slow.
 
-export async function load(folder) {
-  ort = await import(`${folder}/ort.webgpu.bundle.min.mjs`);
-  ort.env.wasm.numThreads = 1;
-  ort.env.logLevel = "fatal";
-  ort.env.webgpu.powerPreference = "high-performance";
-  return ort;
+export async function load() {
+  ort = await importOrt();
 }
 
 function upload(device, { bytes, shape, dtype }) {
@@ -31,7 +28,7 @@ export async function open({ model, layout }, inputs) {
   let session;
   try {
     session = await ort.InferenceSession.create(model, {
-      executionProviders: [{ name: "webgpu", preferredLayout: layout }],
+      executionProviders: [{ ...PROVIDER, preferredLayout: layout }],
       preferredOutputLocation: "gpu-buffer",
       logSeverityLevel: 4,
       extra: { session: { disable_cpu_ep_fallback: "1" } },

@@ -17,7 +17,7 @@ export function startHeater() {
   heater.postMessage(true);
 }
 
-export async function withGpuToItself(measure) {
+async function withGpuToItself(measure) {
   if (!heater) return measure();
   await new Promise((resolve) => {
     heater.onmessage = resolve;

@@ -5,7 +5,7 @@ from html import escape
 
 from ..goals import against_peers, gpu_ms, lead
 from ..report import number, time_cell
-from .markdown import cards
+from .cells import cards
 from .runs import ceiling_ms, rows_of
 
 WIDTH = 900

@@ -1,10 +1,10 @@
 """The text and tables of the performance page."""
 
-import textwrap
-
 from ..goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, against_peers, gpu_ms, lead
-from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, overhead_value, time_cell
-from .runs import ceiling_ms, entries_of, rows_of
+from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, time_cell
+from . import jobs
+from .cells import cards, figures_table, goal_cell, paragraph, slower_rows, table, times
+from .runs import ceiling_ms, figures_of, rows_of
 
 CEILING_CHART = "performance-ceiling.svg"
 LEAD_CHART = "performance-lead.svg"
@@ -16,7 +16,6 @@ GROUPS = {
     "against the aligned rate.",
     "wide": "The same operators on shapes from real models and signal work.",
     "catalogue": "The other operators, one at a time.",
-    "models": "Whole ONNX models, by the wall clock.",
 }
 CEILING_NAMES = {
     "copy": "copy",
@@ -27,39 +26,20 @@ CEILING_NAMES = {
 }
 
 
-def paragraph(text):
-    return textwrap.fill(text, 120, break_on_hyphens=False)
-
-
-def table(header, lines):
-    """Columns with nothing in them are left out."""
-    filled = [index for index in range(len(header)) if any(line[index] for line in lines)]
-    cells = [[line[index] for index in filled] for line in (header, ["---"] * len(header), *lines)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
-
-
-def cards(runs):
-    return " and ".join(dict.fromkeys(run["card"] for run in runs))
-
-
-def times(ratio):
-    return "" if ratio is None else f"{number(ratio)}×" if ratio >= 1 else f"**{number(ratio)}×**"
-
-
 def headline(runs):
+    return "\n\n".join(filter(None, [jobs.headline(runs), kernels_headline(runs)]))
+
+
+def kernels_headline(runs):
     rows = rows_of(runs, "wide")
     ours, plain = (against_peers(rows, side) for side in OUR_SIDES)
     losses = len(slower_rows(rows, "ours"))
     return paragraph(
-        f"Over {ours['compared']} shapes from real models and signal work, wgkernels is "
+        f"Over {ours['compared']} shapes from real models and signal work, a single kernel is "
         f"**{number(ours['geometric_mean'])}× as fast** as the faster of ONNX Runtime Web and jax-js: the geometric "
         f"mean of GPU time on {cards(row['run'] for row in rows)}. It is slower on {losses or 'none'} of them. "
         f"Without subgroup matrices, which most browsers lack, the mean is {number(plain['geometric_mean'])}×."
     )
-
-
-def slower_rows(rows, side):
-    return [row for row in rows if (lead(row["results"], side) or 1) < 1]
 
 
 def tally(verdicts):
@@ -69,7 +49,7 @@ def tally(verdicts):
 
 def summary(runs):
     lines = []
-    for group in GROUPS:
+    for group in ("jobs", *GROUPS):
         rows = rows_of(runs, group)
         for side in [side for side in OUR_SIDES if any(side in row["results"] for row in rows)]:
             standing = against_peers(rows, side)
@@ -86,20 +66,10 @@ def summary(runs):
                     tally(result.get("aim", {}) for result in results if side == "ours"),
                 ]
             )
-    if overheads := entries_of(runs, "runtime"):
+    if overheads := figures_of(runs, "runtime"):
         lines.append(["[runtime](#runtime)", str(len(overheads)), "", "", "", "", tally(overheads), ""])
     header = ["group", "cases", "run by a peer", "mean lead", "losses", "failed", "musts met", "aims met"]
     return table(header, lines)
-
-
-def goal_cell(verdict):
-    if verdict is None:
-        return ""
-    goal = verdict["goal"].replace("x ", "× ")
-    if verdict["met"] is None:
-        return f"{goal}: not judged"
-    reached = verdict["reached"].split()[0].replace("x", "×")
-    return f"{goal}: met, {reached}" if verdict["met"] else f"{goal}: **missed, {reached}**"
 
 
 def row_lines(row, names_card):
@@ -145,18 +115,14 @@ def group_section(runs, group):
 
 
 def runtime_section(overheads):
-    def goal(overhead):
-        return f"{overhead['goal']}: {'met' if overhead['met'] else '**missed**'}" if "goal" in overhead else ""
-
     yield "## Runtime"
     yield f"What wgkernels costs besides its kernels' time. On {cards(overhead['run'] for overhead in overheads)}."
-    lines = [[each["name"], overhead_value(each), goal(each), each["note"]] for each in overheads]
-    yield table(["what", "measured", "must", "detail"], lines)
+    yield figures_table(overheads)
 
 
 def runs_section(runs):
     def line(run):
-        groups = dict.fromkeys([*(row["group"] for row in run["rows"]), *["runtime"] * bool(run["runtime"])])
+        groups = dict.fromkeys(entry.get("group", "runtime") for entry in (*run["rows"], *run["runtime"]))
         versions = [run["chromium"], *(run["peers"].get(peer, "") for peer in ("ort", "jax"))]
         ceilings = [number(run["ceilings"][name]) if name in run["ceilings"] else "" for name in CEILING_NAMES]
         return [run["card"], ", ".join(groups), str(run["samples"]), *versions, *ceilings]
@@ -173,17 +139,19 @@ def page(runs):
         "<!-- `python -m tests.bench.page` writes this page, down to its section on method. -->",
         "# See how fast it is",
         headline(runs),
-        f"![{CEILING_CHART_TEXT}]({CEILING_CHART})",
-        f"![{LEAD_CHART_TEXT}]({LEAD_CHART})",
         paragraph(
             "The *lead* is the faster peer's time over ours, and its mean is geometric. A *must* is a floor that the "
             "project holds itself to, and an *aim* what it works towards. Losses and missed goals are in bold. See the "
-            "[method](#method), or measure your own GPU with `npm run bench -- targets wide catalogue models runtime`."
+            "[method](#method), or measure your own GPU with `npm run bench -- jobs targets wide catalogue runtime`."
         ),
         summary(runs),
+        *jobs.section(runs),
+        "## Kernels",
+        f"![{CEILING_CHART_TEXT}]({CEILING_CHART})",
+        f"![{LEAD_CHART_TEXT}]({LEAD_CHART})",
     ]
     for group in GROUPS:
         parts += group_section(runs, group) if rows_of(runs, group) else []
-    if overheads := entries_of(runs, "runtime"):
+    if overheads := figures_of(runs, "runtime"):
         parts += runtime_section(overheads)
     return "\n\n".join([*parts, *runs_section(runs)]) + "\n"

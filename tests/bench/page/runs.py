@@ -4,7 +4,7 @@ import json
 import re
 
 ROW_KEYS = ("group", "name", "op", "source", "dtype", "bytes", "operations", "queued")
-RESULT_KEYS = ("status", "ms", "unsettled", "must", "aim")
+RESULT_KEYS = ("status", "ms", "unsettled", "must", "aim", "split", "counts")
 DIGITS = 5
 
 # For each output dtype, the ceilings that may bound its arithmetic. The first that the card has counts.
@@ -18,6 +18,8 @@ def read_runs(path, card):
         return content
     if content["small"] or content["adapter"]["software"]:
         raise ValueError(f"{path} is from a software adapter or from shrunken shapes, so its times mean nothing.")
+    if content.get("profiled"):
+        raise ValueError(f"{path} was measured under a profiler, so its times mean nothing.")
     if not card:
         raise ValueError(f"Name the GPU that {path} was measured on with --card.")
     return [
@@ -69,6 +71,11 @@ def entries_of(runs, kind):
 
 def rows_of(runs, group):
     return [row for row in entries_of(runs, "rows") if row["group"] == group]
+
+
+def figures_of(runs, group):
+    """The figures that are no contest with a peer. Those of the `runtime` group name none."""
+    return [entry for entry in entries_of(runs, "runtime") if entry.get("group", "runtime") == group]
 
 
 def ceiling_ms(row):

@@ -1,0 +1,82 @@
+"""The jobs' models. The cache keeps them stripped of their large weights, which each run draws from a seed."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import onnx
+
+from tests.models import stripping
+from tests.models.export import exported
+from tests.models.reference import reference_session
+from tests.support import onnx_models
+
+from .tasks import sampled
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    source: str
+    locate: Callable  # Gives the path of the whole model, and may write it into the scratch folder that it is given.
+
+    @property
+    def url(self):
+        return f"/models/{self.name}.onnx"
+
+    @cached_property
+    def stripped(self):
+        def strip(path):
+            with tempfile.TemporaryDirectory() as scratch:
+                stripping.strip(self.locate(Path(scratch)), path)
+
+        return onnx_models.cached_file(f"{self.name}-stripped.onnx", strip)
+
+    @cached_property
+    def graph(self):
+        return onnx.load(self.stripped).graph
+
+    def write(self, folder):
+        """With seeded weights, unless it is there already."""
+        path = folder / f"{self.name}.onnx"
+        if not path.exists():
+            stripping.fill(self.stripped, path)
+        return path
+
+    def expected(self, task, folder):
+        """Samples of desktop onnxruntime's results. They are cached, so that a run needs no onnxruntime."""
+
+        def compute(path):
+            results = map(sampled, task.expected(reference_session(self.write(folder))))
+            path.write_text(json.dumps([result | {"values": result["values"].tolist()} for result in results]))
+
+        digest = hashlib.sha256(self.stripped.read_bytes() + repr(task).encode()).hexdigest()
+        return json.loads(onnx_models.cached_file(f"{self.name}-expected-{digest[:12]}.json", compute).read_text())
+
+
+def resnet(side):
+    def write(scratch):
+        """With Add for Sum, as exporters write it. ONNX Runtime Web would take each Sum to the CPU."""
+        model = onnx_models.classifier_outline("resnet50", side)
+        for node in model.graph.node:
+            if node.op_type == "Sum":
+                node.op_type = "Add"
+        (scratch / "model.onnx").write_bytes(onnx_models.with_seeded_weights(model))
+        return scratch / "model.onnx"
+
+    return Model(f"resnet50-{side}", "onnx's light models", write)
+
+
+def from_export(name, source, pattern="model.onnx"):
+    return Model(name, source, lambda _: next(exported(name).rglob(pattern)))
+
+
+MINILM = Model("minilm", "all-MiniLM-L6-v2", lambda _: onnx_models.minilm())
+SMOLLM_INT4 = from_export("smol-int4-untied", "onnxruntime-genai's builder")
+SMOLLM_OPTIMUM = from_export("smol-optimum", "optimum")
+WHISPER_ENCODER = from_export("whisper", "whisper-tiny, by optimum", "encoder_model.onnx")
+PIPER = from_export("piper", "ljspeech-medium", "*.onnx")

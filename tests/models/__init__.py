@@ -1,0 +1,1 @@
+"""Real models, as their users get them."""

@@ -1,0 +1,31 @@
+"""Saves a small language model with seeded weights. It runs in the exporters' environment."""
+
+import sys
+
+import torch
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+SIZES = {
+    "hidden_size": 128,
+    "intermediate_size": 256,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 64,
+    "max_position_embeddings": 256,
+}
+LAYERS = {
+    "qwen3": {"num_hidden_layers": 2},
+    # Its sixth layer is the first that sees past the window, which a short prompt must overflow.
+    "gemma3_text": {"num_hidden_layers": 6, "sliding_window": 4},
+}
+
+model_type, tokenizer_name, folder = sys.argv[1:]
+tokenizer = AutoTokenizer.from_pretrained(tokenizer_name)  # The builder insists on one.
+config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **SIZES, **LAYERS[model_type])
+torch.manual_seed(0)
+model = AutoModelForCausalLM.from_config(config)
+with torch.no_grad():
+    for weight in model.parameters():  # A norm starts with one scale throughout, which would hide a mix-up.
+        weight += 0.05 * torch.randn_like(weight)
+model.save_pretrained(folder)
+tokenizer.save_pretrained(folder)
