@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from kernels.compose.contract import Port
 from kernels.compose.expressions import Check
+from kernels.compose.passes import Field
 
 MAX_RANK = 8
 
@@ -19,6 +22,15 @@ def unrolled(formula: str, count: int = MAX_RANK) -> list[str]:
 def unrolled_records(count: int = MAX_RANK, /, **formulas: str) -> list[dict[str, str]]:
     """As `unrolled`, for a list that `selectattr` can filter."""
     return [{name: formula.replace("{k}", str(k)) for name, formula in formulas.items()} for k in range(count)]
+
+
+def unrolled_fields(count: int, fields: Sequence[Field]) -> list[Field]:
+    """The fields once for each `{k}` below `count`, with that number after their names."""
+    return [
+        Field(f"{field.name}{k}", field.type, str(field.value).replace("{k}", str(k)))
+        for k in range(count)
+        for field in fields
+    ]
 
 
 def counted_from_start(axis: str = "attrs.axis", rank: str = "rank") -> str:

@@ -67,10 +67,10 @@ class Operator:
 
     def _half_checks(self) -> list[str]:
         """Float16 needs a feature of the device."""
-        ports = [*self.inputs.values(), *self.outputs.values()]
-        if any("float16" in self.types.get(port.dtype, [port.dtype]) for port in ports):
-            return ["f16Ok('float16' if 'float16' in tensorDtypes.values() else 'float32')"]
-        return []
+        ports = {**self.inputs, **self.outputs}.items()
+        names = [name for name, port in ports if "float16" in self.types.get(port.dtype, [port.dtype])]
+        dtypes = ", ".join(f"tensorDtypes.{name}" for name in names)
+        return [f"f16Ok('float16' if 'float16' in [{dtypes}] else 'float32')"] if dtypes else []
 
 
 def _port(port: Port) -> dict[str, Any]:

@@ -167,17 +167,17 @@ def test_empty_inputs(gpu, shape, attrs, want):
 @pytest.mark.parametrize(
     "shape, attrs, cause",
     [
-        ((2, 8, 2), {"dft_length": 0}, "dft_length is 0"),
+        ((2, 8, 2), {"dft_length": 0}, "dft_length must be at least 1"),
         ((2, 8, 2), {"dft_length": 2.5}, "dft_length must be a whole number"),
-        ((0, 8, 2), {"dft_length": 2**24 + 1}, "16777216"),
-        ((2, 8, 2), {"axis": -1}, "hostAxis is -1"),
-        ((2, 8, 2), {"axis": 2}, "hostAxis is 2"),
-        ((2, 8, 2), {"axis": -4}, "hostAxis is -4"),
-        ((2, 8, 3), {}, "components is 3"),
-        ((2,), {}, "rank is 1"),
-        ((2, 8, 2), {"onesided": 1}, "components is 2"),
-        ((2, 8, 1), {"onesided": 1, "inverse": 1}, "components is 1"),
-        ((2, 1, 2), {"onesided": 1, "inverse": 1}, "length is 0"),
+        ((0, 8, 2), {"dft_length": 2**24 + 1}, "at most .* but is 16777217"),
+        ((2, 8, 2), {"axis": -1}, "other than the last, but is -1"),
+        ((2, 8, 2), {"axis": 2}, "other than the last, but is 2"),
+        ((2, 8, 2), {"axis": -4}, "other than the last, but is -4"),
+        ((2, 8, 3), {}, "a last axis of size 1"),
+        ((2,), {}, "a signal's axis"),
+        ((2, 8, 2), {"onesided": 1}, "needs a real signal"),
+        ((2, 8, 1), {"onesided": 1, "inverse": 1}, "needs a complex spectrum"),
+        ((2, 1, 2), {"onesided": 1, "inverse": 1}, "would have no length"),
     ],
 )
 def test_bad_calls_name_their_cause(gpu, shape, attrs, cause):
@@ -240,5 +240,5 @@ async def test_bad_scalars_on_the_gpu_are_faults(device, scalars):
 
 
 async def test_a_shape_that_no_scalars_give_is_refused(device):
-    with pytest.raises(wk.CallError, match="outputShape"):
+    with pytest.raises(wk.CallError, match="must have the shape"):
         await run_with_scalars_on_the_gpu(device, normal(6, 6, 2), {}, (5, 5, 2), axis=np.int64(0))

@@ -207,7 +207,7 @@ def test_a_zero_in_the_shape(gpu, shape, pooled):
 @pytest.mark.parametrize(
     "shape, attrs, cause",
     [
-        ((4, 4), cube(1, 2), "ranks.x"),
+        ((4, 4), cube(1, 2), "one to three spatial axes"),
         ((1, 1, 4, 4), {}, "kernel_shape"),
         ((1, 1, 4, 4), {"kernel_shape": [2]}, "kernel_shape"),
         ((1, 1, 4, 4), {"kernel_shape": 2}, "kernel_shape"),
@@ -217,9 +217,9 @@ def test_a_zero_in_the_shape(gpu, shape, pooled):
         ((1, 1, 4), cube(1, 2, 0), "stride"),
         ((1, 1, 4), cube(1, 2) | {"dilations": [0]}, "dilation"),
         ((1, 1, 4), cube(1, 2) | {"pads": [1]}, "pads"),
-        ((1, 1, 4), cube(1, 2, 1, -1), "smallestPad"),
+        ((1, 1, 4), cube(1, 2, 1, -1), "pads must not be negative"),
         ((1, 1, 4), cube(1, 2, 1, 1) | {"auto_pad": "VALID"}, "auto_pad"),
-        ((1, 1, 4), cube(1, 9), "windowsThatFit"),
+        ((1, 1, 4), cube(1, 9), r"the window spans \[9\]"),
         ((1, 2, 4, 0, 4), cube(3, 2, 1, 1), "only padding"),
     ],
 )

@@ -207,8 +207,13 @@ def test_tensor_scatter(gpu, mode, starts):
         ("Tile", {"input": (2, 3)}, {"repeats": [2]}, "one value for each axis"),
         ("Expand", {"input": (2, 3)}, {"shape": [4]}, "cannot be broadcast"),
         ("DepthToSpace", {"input": (1, 6, 2, 2)}, {"blocksize": 2}, "must be a multiple of 4"),
-        ("Concat", {"input0": (2, 3), "input1": (3, 3)}, {"axis": 1}, "shapes.input1"),
-        ("Pad", {"data": (3,)}, {"pads": [-3, 1], "mode": "edge"}, "fewestKept is 0"),
+        (
+            "Concat",
+            {"input0": (2, 3), "input1": (3, 3)},
+            {"axis": 1},
+            "input1 .* may differ from input0 .* only along axis 1",
+        ),
+        ("Pad", {"data": (3,)}, {"pads": [-3, 1], "mode": "edge"}, "needs an edge"),
     ],
 )
 def test_a_call_against_the_specification_is_refused(gpu, op, inputs, attrs, cause):

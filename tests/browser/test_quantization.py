@@ -103,5 +103,5 @@ def test_dynamic_quantization(gpu, make):
 @on_one_device
 def test_dynamic_quantization_with_several_rounds_for_each_workgroup(gpu):
     x = normal(40_000) * np.linspace(1, 9, 40_000, dtype=F32)
-    got = gpu.run("ai.onnx.DynamicQuantizeLinear", {"x": x}, tunables={"SURVEYORS": 3, "QUANTIZERS": 5})
+    got = gpu.run("ai.onnx.DynamicQuantizeLinear", {"x": x}, tunables={"RANGE_WORKGROUPS": 3, "QUANTIZE_WORKGROUPS": 5})
     np.testing.assert_array_equal(got["y"], dynamically_quantized(x)[0])

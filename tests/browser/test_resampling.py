@@ -186,12 +186,12 @@ def test_roi_align(gpu, attrs):
 @pytest.mark.parametrize(
     "x, attrs, cause",
     [
-        (np.ones((2, 2), F32), {}, "'scales'"),
-        (np.ones((2, 2), F32), {"scales": [2]}, "axisCount is 2"),
-        (np.ones((2, 2), F32), {"scales": [1, 0]}, "wishedScales"),
-        (np.ones((2, 0), F32), {"sizes": [2, 2]}, "numel"),
-        (np.ones((2, 2, 2, 2), F32), {"scales": [2, 1, 1, 2]}, "span is 4"),
-        (np.ones((2, 2), I64), {"scales": [1, 2], "mode": "linear"}, "logicalDtypes.T"),
+        (np.ones((2, 2), F32), {}, "either scales or sizes"),
+        (np.ones((2, 2), F32), {"scales": [2]}, "each of 2 axes"),
+        (np.ones((2, 2), F32), {"scales": [1, 0]}, "scales must be positive"),
+        (np.ones((2, 0), F32), {"sizes": [2, 2]}, "is empty"),
+        (np.ones((2, 2, 2, 2), F32), {"scales": [2, 1, 1, 2]}, "within 3 neighbours"),
+        (np.ones((2, 2), I64), {"scales": [1, 2], "mode": "linear"}, "integers of up to 16 bits"),
     ],
 )
 def test_a_resize_that_cannot_be_done_is_refused(gpu, x, attrs, cause):

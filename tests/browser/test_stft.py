@@ -35,7 +35,7 @@ def test_stft(gpu, shape, length, step, windowed):
     "shape, attrs, cause",
     [
         ((1, 9, 1), {"frame_length": 4}, "frame_step"),
-        ((1, 9, 1), {"frame_step": 2, "frame_length": 10}, "frameLength is 10"),
+        ((1, 9, 1), {"frame_step": 2, "frame_length": 10}, "from 1 to 9 samples, but would have 10"),
         ((1, 9, 2), {"frame_step": 2, "frame_length": 4}, "onesided"),
     ],
 )

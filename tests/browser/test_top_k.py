@@ -42,5 +42,5 @@ def test_int64_uses_all_its_bits(gpu):
 
 
 def test_more_than_a_line_holds_is_refused(gpu):
-    with pytest.raises(CallError, match="k <= lineLength"):
+    with pytest.raises(CallError, match="K must be from 0 to 3"):
         gpu.run("ai.onnx.TopK", {"X": normal(2, 3)}, attrs={"K": [4]})

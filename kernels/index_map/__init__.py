@@ -1,0 +1,1 @@
+"""Operators whose template says, for each unit of the output, where it comes from."""

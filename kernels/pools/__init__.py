@@ -1,0 +1,1 @@
+"""Pools: the maximum, the mean or the norm of each window."""

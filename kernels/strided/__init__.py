@@ -1,0 +1,1 @@
+"""Operators that copy a strided view of their input."""
