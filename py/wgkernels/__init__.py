@@ -14,6 +14,7 @@ from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.kernel.loading import get_kernel, get_local_kernel, list_kernels, make_kernel
 from wgkernels.plan import Spec
+from wgkernels.version import __version__
 
 if TYPE_CHECKING:
     from wgkernels.gpu.replay import Replay
@@ -31,6 +32,7 @@ __all__ = [
     "Replay",
     "Spec",
     "Tensor",
+    "__version__",
     "adopt_device",
     "get_device",
     "get_kernel",

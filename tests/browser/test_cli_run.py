@@ -94,6 +94,19 @@ def test_a_traceback_shows_only_the_script(start):
     assert '    raise KeyError("lost")' in stderr
 
 
+def test_a_first_result_compiles_no_module_from_source(start):
+    script = """
+        import sys
+
+        sys.addaudithook(lambda event, args: event == "compile" and str(args[1]).endswith(".py") and print(args[1]))
+        import wgkernels as wk
+
+        wk.InferenceSession
+        print(await (await wk.get_kernel("Softmax"))([3.0, 3.0]).numpy())
+    """
+    assert finish(start(script))[:2] == (0, b"[0.5 0.5]\n")
+
+
 def test_a_crash_is_reported(start):
     status, stdout, stderr = finish(start("import os; print('before'); os.abort()"))
     assert (status, stdout.splitlines()[0]) == (1, b"before")

@@ -44,7 +44,7 @@ def install_exporters(environment):
 
 
 def exporters():
-    return cache._entry("exporters", install_exporters)
+    return cache.entry("exporters", install_exporters)
 
 
 def run_for_builder(*arguments):
@@ -106,7 +106,7 @@ RECIPES = {
 
 def exported(name):
     """The folder of one of RECIPES."""
-    return cache._entry(f"exports/{name}", RECIPES[name])
+    return cache.entry(f"exports/{name}", RECIPES[name])
 
 
 def main():

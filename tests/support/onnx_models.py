@@ -21,7 +21,7 @@ OPSET = 21
 
 def cached_file(name, make):
     """The path of a file in the cache, which `make(path)` writes the first time."""
-    return cache._entry(f"models/{name}", lambda folder: make(folder / name)) / name
+    return cache.entry(f"models/{name}", lambda folder: make(folder / name)) / name
 
 
 def minilm(file="model.onnx"):

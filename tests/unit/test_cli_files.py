@@ -8,27 +8,41 @@ import zipfile
 
 import pytest
 
-from wgkernels.cli import archives
+import wgkernels as wk
+from wgkernels.cli import archives, bytecode, distribution
 from wgkernels.cli.errors import CommandError
 from wgkernels.cli.server import LoopbackServer
 
 
 def test_the_wheel_holds_the_package_the_kernels_and_the_web_files():
-    name, data = archives.own_wheel()
+    name, data = distribution.archive_files().popitem()
     wheel = zipfile.ZipFile(io.BytesIO(data))
     members = set(wheel.namelist())
     [info] = [path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info")]
-    distribution = importlib.metadata.PathDistribution(info)
+    installed = importlib.metadata.PathDistribution(info)
 
-    assert name == f"wgkernels-{distribution.version}-py3-none-any.whl"
-    assert sorted(requirement.split(">")[0] for requirement in distribution.requires) == ["jinja2", "numpy"]
-    assert set(map(str, distribution.files)) == members
+    assert name == f"wgkernels-{installed.version}-py3-none-any.whl"
+    assert sorted(requirement.split(">")[0] for requirement in installed.requires) == ["jinja2", "numpy"]
+    assert set(map(str, installed.files)) == members
     assert {
         "wgkernels/py.typed",
         "wgkernels/kernels/com.microsoft.FusedGemm/manifest.json",
         "wgkernels/web/runner/worker.js",
     } <= members
-    assert not [member for member in members if "__pycache__" in member]
+    assert installed.version == wk.__version__
+    assert {member.split(".")[-2] for member in members if "__pycache__" in member} == {"cpython-314"}
+    assert {member.compress_type for member in wheel.infolist()} == {zipfile.ZIP_DEFLATED}
+
+
+def test_with_no_node_the_wheel_has_sources_alone(monkeypatch, capsys):
+    def cannot_compile(*_):
+        raise CommandError("No Node.")
+
+    monkeypatch.setattr(bytecode, "compile_members", cannot_compile)
+    _, data = distribution.archive_files().popitem()
+    members = zipfile.ZipFile(io.BytesIO(data)).namelist()
+    assert "wgkernels/__init__.py" in members and not [member for member in members if member.endswith(".pyc")]
+    assert "more slowly" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")

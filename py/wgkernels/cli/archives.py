@@ -3,15 +3,12 @@
 import base64
 import csv
 import hashlib
-import importlib.metadata
 import io
 import os
-import tomllib
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from wgkernels import resources
 from wgkernels.cli.errors import CommandError
 
 
@@ -37,12 +34,17 @@ def _read_tree(name: str, path: Path, above: tuple[Path, ...]) -> Iterator[tuple
             yield from _read_tree(f"{name}/{child.name}", Path(child), (*above, folder))
 
 
-def zip_bytes(members: Mapping[str, bytes]) -> bytes:
+def zip_bytes(members: Mapping[str, bytes], compression: int = zipfile.ZIP_STORED) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
+        add_members(archive, members, compression)
     return buffer.getvalue()
+
+
+def add_members(archive: zipfile.ZipFile, members: Mapping[str, bytes], compression: int) -> None:
+    """They bear no date, so the same files make the same archive, which a browser may still have."""
+    for name, data in members.items():
+        archive.writestr(zipfile.ZipInfo(name), data, compression)
 
 
 def pure_wheel(name: str, version: str, members: Mapping[str, bytes]) -> tuple[str, bytes]:
@@ -55,27 +57,8 @@ def pure_wheel(name: str, version: str, members: Mapping[str, bytes]) -> tuple[s
     rows = [(member, f"sha256={_digest(data)}", len(data)) for member, data in files.items()]
     csv.writer(record).writerows([*rows, (f"{info}/RECORD", "", "")])
     files[f"{info}/RECORD"] = record.getvalue().encode()
-    return f"{name}-{version}-py3-none-any.whl", zip_bytes(files)
+    return f"{name}-{version}-py3-none-any.whl", zip_bytes(files, zipfile.ZIP_DEFLATED)
 
 
 def _digest(data: bytes) -> str:
     return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-
-
-def own_wheel() -> tuple[str, bytes]:
-    """A wheel of the wgkernels that is running, so that an edit takes effect with no build step."""
-    version, requirements = _own_metadata()
-    kernels = resources.kernels_folder()
-    members = read_trees({"wgkernels": resources.PACKAGE, "wgkernels/kernels": kernels, "wgkernels/web": resources.WEB})
-    metadata = ["Metadata-Version: 2.1", "Name: wgkernels", f"Version: {version}"]
-    metadata += [f"Requires-Dist: {requirement}" for requirement in requirements]
-    members[f"wgkernels-{version}.dist-info/METADATA"] = "\n".join([*metadata, ""]).encode()
-    return pure_wheel("wgkernels", version, members)
-
-
-def _own_metadata() -> tuple[str, list[str]]:
-    if resources.CHECKOUT is None:
-        installed = importlib.metadata.distribution("wgkernels")
-        return installed.version, installed.requires or []
-    project = tomllib.loads((resources.CHECKOUT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    return project["version"], project["dependencies"]

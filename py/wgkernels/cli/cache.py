@@ -19,7 +19,7 @@ from wgkernels.cli.errors import CommandError
 
 PYODIDE_VERSION = "314.0.8"
 PYODIDE_SHA512 = "74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46AdnGo0oq7YHSVUpHsoarLQ=="
-_PYODIDE_PYTHON = "3.14"
+PYODIDE_PYTHON = "3.14"
 _PYODIDE_PLATFORM = "pyemscripten_2026_0_wasm32"
 
 # Version 5 is the one that loads from plain files: 6 needs a bundler.
@@ -43,41 +43,41 @@ def folder() -> Path:
 
 def pyodide() -> Path:
     """The folder that holds Pyodide."""
-    return _entry(f"pyodide-{PYODIDE_VERSION}", _fetch_pyodide)
+    return entry(f"pyodide-{PYODIDE_VERSION}", _fetch_pyodide)
 
 
 def codemirror() -> Path:
     """The folder that holds the parts of CodeMirror that the demo uses."""
-    return _entry(f"codemirror-{_CODEMIRROR_VERSION}", _fetch_codemirror)
+    return entry(f"codemirror-{_CODEMIRROR_VERSION}", _fetch_codemirror)
 
 
 def wheel(requirement: str) -> Path:
     """The wheel for Pyodide of a requirement such as "jinja2==3.1.6", without its dependencies."""
     fetch = _fetch_markupsafe if requirement.startswith("markupsafe==") else _fetch_wheel
     name = f"{_PYODIDE_PLATFORM}/{requirement.replace('==', '-')}"
-    entry = _entry(name, lambda target: fetch(requirement, target))
-    for path in entry.glob("*.whl"):
+    place = entry(name, lambda target: fetch(requirement, target))
+    for path in place.glob("*.whl"):
         return path
-    raise CommandError(f"{entry} has lost its wheel. Delete that folder, and it is fetched again.")
+    raise CommandError(f"{place} has lost its wheel. Delete that folder, and it is fetched again.")
 
 
-def _entry(name: str, fill: Callable[[Path], None]) -> Path:
+def entry(name: str, fill: Callable[[Path], None]) -> Path:
     """A folder of the cache. It appears whole or not at all, so runs may be interrupted, or overlap."""
-    entry = folder() / name
-    if entry.is_dir():
-        return entry
-    print(f"Fetching {entry.name} into {folder()}", file=sys.stderr, flush=True)
+    place = folder() / name
+    if place.is_dir():
+        return place
+    print(f"Putting {place.name} into {folder()}", file=sys.stderr, flush=True)
     try:
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".partial-") as scratch:
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=place.parent, prefix=".partial-") as scratch:
             filled = Path(scratch, "entry")
             filled.mkdir()
             fill(filled)
-            filled.rename(entry)
+            filled.rename(place)
     except OSError as error:
-        if not entry.is_dir():  # Otherwise another run got there first.
-            raise CommandError(f"Cannot fetch {entry.name} into {folder()}: {error}") from error
-    return entry
+        if not place.is_dir():  # Otherwise another run got there first.
+            raise CommandError(f"Cannot put {place.name} into {folder()}: {error}") from error
+    return place
 
 
 def _fetch_pyodide(target: Path) -> None:
@@ -107,7 +107,7 @@ def _npm_tarball(name: str, version: str) -> bytes:
     # npm knows the user's registry, proxy and certificates, but the command must also work without Node.
     if npm := shutil.which("npm"):
         with tempfile.TemporaryDirectory() as scratch:
-            _run_tool([npm, "pack", f"{name}@{version}", "--pack-destination", scratch])
+            run_tool([npm, "pack", f"{name}@{version}", "--pack-destination", scratch])
             return Path(scratch, file_name).read_bytes()
     settings = {key.lower(): value for key, value in os.environ.items()}
     registry = settings.get("npm_config_registry") or "https://registry.npmjs.org"
@@ -117,8 +117,8 @@ def _npm_tarball(name: str, version: str) -> bytes:
 
 def _fetch_wheel(requirement: str, target: Path, platform: str = _PYODIDE_PLATFORM) -> None:
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
-    wanted = ["--platform", platform, "--python-version", _PYODIDE_PYTHON]
-    _run_tool([*download, *wanted, "--dest", str(target), requirement])
+    wanted = ["--platform", platform, "--python-version", PYODIDE_PYTHON]
+    run_tool([*download, *wanted, "--dest", str(target), requirement])
 
 
 def _fetch_markupsafe(requirement: str, target: Path) -> None:
@@ -133,7 +133,7 @@ def _fetch_markupsafe(requirement: str, target: Path) -> None:
     (target / file_name).write_bytes(data)
 
 
-def _run_tool(command: list[str]) -> None:
+def run_tool(command: list[str]) -> None:
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:
         raise CommandError(f"`{' '.join(command)}` failed:\n{result.stderr.strip()}")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from wgkernels import resources
-from wgkernels.cli import archives, cache, chromium
+from wgkernels.cli import archives, cache, chromium, distribution
 from wgkernels.cli.channel import Channel
 from wgkernels.cli.errors import CodeError, PageCrashedError
 from wgkernels.cli.server import LoopbackServer
@@ -88,20 +88,19 @@ class PyodidePage:
 
     def _serve(self, cleanup: ExitStack) -> dict[str, object]:
         """Start the server, and give the settings that lead the worker to what it serves."""
-        pyodide = cache.pyodide()
-        wheel_paths = [*map(cache.wheel, cache.RUNTIME_REQUIREMENTS), *self._wheels]
-        wheels = {f"/wheels/{path.name}": path.read_bytes() for path in wheel_paths}
-        name, own_wheel = archives.own_wheel()
+        supplied = {path.name: path.read_bytes() for path in self._wheels} | distribution.archive_files()
+        routes = {f"/pyodide/{name}": data for name, data in supplied.items()}
+        *wheels, own_wheel = (path for path in routes if path.endswith(".whl"))
 
-        folders = {"web": resources.WEB, "pyodide": pyodide, **self._folders}
-        server = LoopbackServer(folders, {**wheels, f"/wheels/{name}": own_wheel, **self._channel.routes})
+        folders = {"web": resources.WEB, "pyodide": cache.pyodide(), **self._folders}
+        server = LoopbackServer(folders, {**routes, **self._channel.routes})
         cleanup.callback(server.close)
         self.url = server.url
         return {
             "channel": self._channel.path,
             "modules": self._modules,
             "wheels": [self.url + path for path in wheels],
-            "ownWheel": f"{self.url}/wheels/{name}",
+            "ownWheel": self.url + own_wheel,
             "terminals": {"stdout": sys.stdout.isatty(), "stderr": sys.stderr.isatty()},
         }
 

@@ -5,24 +5,24 @@ import json
 from collections.abc import Mapping
 
 from wgkernels import resources
-from wgkernels.cli import archives, cache
+from wgkernels.cli import archives, cache, distribution
 
 _PYODIDE_LOCK = "pyodide-lock.json"
-_PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip")
+_PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
 _DEPENDENCIES = {"wgkernels": ["jinja2", "numpy"], "jinja2": ["markupsafe"]}
 
 
 def site_files() -> dict[str, bytes]:
     """Each file's bytes, by its path in the site."""
     pyodide, editor = cache.pyodide(), cache.codemirror()
-    wheels = archives.read_trees({path.name: path for path in map(cache.wheel, cache.RUNTIME_REQUIREMENTS)})
-    wheels.update([archives.own_wheel()])
+    supplied = distribution.archive_files()
+    wheels = {name: data for name, data in supplied.items() if name.endswith(".whl")}
 
     sources = {path.name: path for path in resources.WEB.iterdir() if path.name != "runner"}
     sources |= {f"pyodide/{name}": pyodide / name for name in (*_PYODIDE_FILES, _PYODIDE_LOCK)}
     sources |= {f"codemirror/{path.name}": path for path in editor.iterdir() if path.suffix != ".html"}
     files = {path: data for path, data in archives.read_trees(sources).items() if not path.endswith("/")}
-    files |= {f"pyodide/{name}": data for name, data in wheels.items()}
+    files |= {f"pyodide/{name}": data for name, data in supplied.items()}
     files[f"pyodide/{_PYODIDE_LOCK}"] = _lock_file(files[f"pyodide/{_PYODIDE_LOCK}"], wheels)
     return files
 
