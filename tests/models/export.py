@@ -47,38 +47,36 @@ def exporters():
     return cache.entry("exporters", install_exporters)
 
 
-def run_for_builder(*arguments):
-    run(python_of(exporters()), *arguments, env=os.environ | {"PYTHONPATH": str(exporters() / "for-builder")})
+def run_exporter(*arguments, for_builder=False):
+    """The checkout stays off its path, since transformers would take our `kernels` for Hugging Face's."""
+    path = str(exporters() / "for-builder") if for_builder else ""
+    run(python_of(exporters()), "-P", *arguments, env=os.environ | {"PYTHONPATH": path})
 
 
 def by_builder(model, precision, folder, **options):
     """With onnxruntime-genai's builder, for WebGPU. `model` is a name on the Hub, or the Path of a checkpoint."""
-    command = [
-        "-m",
-        "onnxruntime_genai.models.builder",
-        "--input" if isinstance(model, Path) else "--model_name",
-        model,
-    ]
+    source = "--input" if isinstance(model, Path) else "--model_name"
+    command = ["-m", "onnxruntime_genai.models.builder", source, model]
     command += ["--precision", precision, "--execution_provider", "webgpu", "--output", folder]
     extras = [f"{name}={str(value).lower()}" for name, value in ({"hf_token": False} | options).items()]
     with tempfile.TemporaryDirectory() as scratch:
-        run_for_builder(*command, "--cache_dir", scratch, "--extra_options", *extras)
+        run_exporter(*command, "--cache_dir", scratch, "--extra_options", *extras, for_builder=True)
 
 
 def seeded_by_builder(model_type, folder):
+    script = Path(__file__).with_name("seeded_checkpoint.py")
     with tempfile.TemporaryDirectory() as checkpoint:
-        run_for_builder("-P", Path(__file__).with_name("seeded_checkpoint.py"), model_type, SMOLLM, checkpoint)
+        run_exporter(script, model_type, SMOLLM, checkpoint, for_builder=True)
         by_builder(Path(checkpoint), "int4", folder)
 
 
 def by_optimum(model, task, folder):
-    command = [python_of(exporters()), "-m", "optimum.commands.optimum_cli", "export", "onnx"]
-    run(*command, "--model", model, "--task", task, folder)
+    run_exporter("-m", "optimum.commands.optimum_cli", "export", "onnx", "--model", model, "--task", task, folder)
 
 
 def optimized_minilm(folder):
-    command = [python_of(exporters()), "-m", "onnxruntime.transformers.optimizer", "--model_type", "bert"]
-    run(*command, "--input", minilm(), "--output", folder / "model.onnx")
+    command = ["-m", "onnxruntime.transformers.optimizer", "--model_type", "bert"]
+    run_exporter(*command, "--input", minilm(), "--output", folder / "model.onnx")
 
 
 def as_published(repository, pattern, folder):
