@@ -61,7 +61,7 @@ class Rule(Generic[Choice]):
 
 
 def first_match(*rules: Rule[Choice]) -> str:
-    """The choice of the first rule that holds. The last has no condition. A dataclass becomes a mapping of its fields."""
+    """The choice of the first rule that holds. The last has no condition. A dataclass becomes a mapping."""
     *conditional, last = rules
     if last.when != "true":
         raise ValueError(f"The last rule must always hold, but has the condition {last.when!r}.")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from kernels.compose import FLOATS, NUMBERS, SIGNED, Attribute, Check, Operator, Port, f32, forms, real
@@ -14,25 +14,40 @@ from kernels.elementwise.operands import broadcast, scalar, whole
 _binary = partial(elementwise, inputs=("A", "B"), output="C", types=NUMBERS)
 _variadic = partial(elementwise, inputs=("data_0", "data_1"))
 _ANY_COUNT = "A model's node may have any number of inputs."
+_NO_ZERO_DIVISOR = Requirement("any(b != Value())", "B holds 0, and integers cannot be divided by zero.")
+_NO_RECIPROCAL_OF_ZERO = Requirement(
+    Chosen({has_dtype("Y", "int64"): "any(a != Value()) | !negative64(b)"}, otherwise="any(a != Value()) | !(b < 0)"),
+    "X holds 0 where Y is negative, and integers cannot be divided by zero.",
+)
 
 
-def _division(op_id: str, description: str, formula: Formula, attributes: Mapping[str, Attribute]) -> Operator:
-    kernel = Kernel(formula, operands=[broadcast("A"), broadcast("B")], output="C")
-    no_zero = Requirement("any(b != Value())", "B holds 0, and integers cannot be divided by zero.")
+def _checked_for_integers(
+    op_id: str,
+    description: str,
+    formula: Formula,
+    requirement: Requirement,
+    *,
+    inputs: Mapping[str, str] = {"A": "T", "B": "T"},
+    output: str = "C",
+    types: Mapping[str, Sequence[str]] = {"T": NUMBERS},
+    attributes: Mapping[str, Attribute] = {},
+) -> Operator:
+    """Where floats give an infinity or NaN, integers have no result, and report a fault."""
+    kernel = Kernel(formula, operands=[broadcast(port) for port in inputs], output=output)
     return Operator(
         op_id,
         description=description,
-        inputs={"A": Port(), "B": Port()},
-        outputs={"C": Port(shape=broadcast_shape("A", "B"))},
-        types={"T": NUMBERS},
+        inputs={port: Port(dtype) for port, dtype in inputs.items()},
+        outputs={output: Port(shape=broadcast_shape(*inputs))},
+        types=types,
         attributes=attributes,
         tunables=TUNABLES,
-        checks=[within_max_axes("C")],
+        checks=[within_max_axes(output)],
         variants=[
-            kernel.variant("floats", when=[is_float("A")]),
-            kernel.variant("integers", when=[f"not {is_float('A')}"], requirement=no_zero),
+            kernel.variant("floats", when=[is_float(output)]),
+            kernel.variant("integers", when=[f"not {is_float(output)}"], requirement=requirement),
         ],
-        onnx=kernel.for_fusion(when=is_float("A")),
+        onnx=kernel.for_fusion(when=is_float(output)),
     )
 
 
@@ -123,17 +138,19 @@ ARITHMETIC = [
     _binary("ai.onnx.Add", "A + B. Integers wrap round.", "a + b", int64="add64(a, b)"),
     _binary("ai.onnx.Sub", "A - B. Integers wrap round.", "a - b", int64="subtract64(a, b)"),
     _binary("ai.onnx.Mul", "A B. Integers wrap round.", "a * b", int64="multiply64(a, b)"),
-    _division("ai.onnx.Div", "A / B. Integers round towards zero.", "divide(a, b)", attributes={}),
-    _division(
+    _checked_for_integers("ai.onnx.Div", "A / B. Integers round towards zero.", "divide(a, b)", _NO_ZERO_DIVISOR),
+    _checked_for_integers(
         "ai.onnx.Mod",
         "The remainder of A / B, with the sign of B, or with fmod that of A. Where B is 0, floats give NaN.",
         Chosen({"attrs.fmod": "remainder(a, b)"}, otherwise="modulo(a, b)"),
+        _NO_ZERO_DIVISOR,
         attributes={"fmod": Attribute("flag", 0, values=[0, 1])},
     ),
-    elementwise(
+    _checked_for_integers(
         "ai.onnx.Pow",
         "X to the power of Y, as C's pow. An integer result is rounded towards zero, and wraps round.",
         _power(),
+        _NO_RECIPROCAL_OF_ZERO,
         inputs={"X": "T", "Y": "T1"},
         output="Z",
         types={"T": (*FLOATS, "int64", "int32"), "T1": NUMBERS},

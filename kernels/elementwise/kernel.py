@@ -36,7 +36,7 @@ _ONLY_FORM = Form(present=(), absent=())
 class Requirement:
     """What the data must meet: `holds` is WGSL that sees what the formula does."""
 
-    holds: str
+    holds: Formula
     message: str
 
 
@@ -116,7 +116,7 @@ class Kernel:
             ],
             "valueDtype": f"tensorDtypes.{self._value_port()}",
             "resultDtype": f"tensorDtypes.{self.output}",
-            "requirement": quoted(requirement.holds if requirement else ""),
+            "requirement": as_expression(requirement.holds if requirement else ""),
             "formula": as_expression(self.formula),
             "usedDtypes": "(operands | map(attribute='dtype')) + [resultDtype]",
             "widestBytes": "8 if 'int64' in usedDtypes else 2 if usedDtypes | unique | join == 'float16' else 4",

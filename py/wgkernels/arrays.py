@@ -131,6 +131,14 @@ def _suitable(literals: Mapping[str, Array], prefix: str, dtypes: Sequence[str],
     return suitable
 
 
+def refuse_rounded_integers(literals: Mapping[str, Array], prefix: str, dtype: str) -> None:
+    for name, array in literals.items():
+        is_converted = dtype.startswith("float") and array.dtype.kind in "iu" and array.size
+        if is_converted and (large := _too_large(array, dtype, among_floats=True)):
+            cure = "Cast the other input to integers, or write a float."
+            raise CallError(f"{prefix}{name} holds {large}, which {dtype} cannot hold exactly. {cure}")
+
+
 def _too_large(integers: Array, dtype: str, among_floats: bool) -> int:
     """One that `dtype` would round or, if the result should be whole too, whose neighbour it would. Otherwise 0."""
     limit = EXACT_IN_FLOAT32 if dtype == "float32" else 2**11

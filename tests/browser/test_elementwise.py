@@ -405,15 +405,15 @@ def test_eye_like(gpu, k, attrs):
     "op, arrays, attrs, cause",
     [
         ("Add", [normal(2, 3), normal(4)], {}, r"\[2, 3\]"),
-        ("Add", [normal(*[1] * 9), normal(4)], {}, "ranks.C <= 8"),
-        ("PRelu", [normal(3), normal(2, 3)], {}, "broadcastable"),
-        ("Clip", [normal(3), normal(3)], {}, "shapes.min"),
-        ("BitCast", [normal(3)], {"to": 7}, "bits"),
+        ("Add", [normal(*[1] * 9), normal(4)], {}, "at most 8 axes, but have 9"),
+        ("PRelu", [normal(3), normal(2, 3)], {}, "must broadcast to X"),
+        ("Clip", [normal(3), normal(3)], {}, r"min float32\[3\] must have one element"),
+        ("BitCast", [normal(3)], {"to": 7}, "as wide as"),
         ("Range", [0, 5, 0], {}, "delta must not be 0"),
         ("Range", [2**60, 2**60 + 5, 1], {"dtype": 7}, "must lie within 2"),
         ("Range", [2**40, 2**40 + 5, 1], {"dtype": 6}, "does not fit in"),
-        ("com.microsoft.BiasSplitGelu", [normal(2, 5), normal(5)], {}, "% 2 == 0"),
-        ("com.microsoft.ComplexMul", [normal(2, 3), normal(2, 3)], {}, "== 2"),
+        ("com.microsoft.BiasSplitGelu", [normal(2, 5), normal(5)], {}, "last axis of even length"),
+        ("com.microsoft.ComplexMul", [normal(2, 3), normal(2, 3)], {}, "a real and an imaginary part"),
     ],
 )
 def test_a_call_that_makes_no_sense_is_refused(gpu, op, arrays, attrs, cause):

@@ -73,7 +73,7 @@ def test_what_does_not_fit_is_clipped(gpu):
     "scale_shape, attrs", [((5,), {}), ((6,), {"axis": 3}), ((4, 3), {"block_size": 3}), ((4, 2), {})]
 )
 def test_scales_that_do_not_match_are_refused(gpu, scale_shape, attrs):
-    with pytest.raises(CallError, match="isPerTensor or"):
+    with pytest.raises(CallError, match=r"must have one element, or the shape|axis must be an axis of x"):
         gpu.run("ai.onnx.QuantizeLinear", {"x": normal(4, 6), "y_scale": scales(scale_shape)}, attrs=attrs)
 
 

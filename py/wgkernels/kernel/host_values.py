@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from wgkernels.arrays import EXACT_IN_FLOAT32, Array, as_array, cast_literals, dtype_name, is_literal, to_numpy
+from wgkernels.arrays import (
+    EXACT_IN_FLOAT32,
+    Array,
+    as_array,
+    cast_literals,
+    dtype_name,
+    is_literal,
+    refuse_rounded_integers,
+    to_numpy,
+)
 from wgkernels.dtypes import DTYPES
 from wgkernels.package import Package
 from wgkernels.package.model import Port
@@ -58,9 +67,12 @@ def typed_arrays(
         dtypes = package.allowed_dtypes(ports[next(iter(group_arrays))])
         may_switch = False
         if variable in package.type_constraints:
+            is_only_read = all(port.dtype != variable for port in package.outputs.values())
             if variable in settled:
                 dtypes = (settled[variable],)
-            elif all(port.dtype != variable for port in package.outputs.values()):
+                if is_only_read:  # As in a comparison, whose result has no rounding of its own to hide this one.
+                    refuse_rounded_integers(group_arrays, f"{op_id}: ", settled[variable])
+            elif is_only_read:
                 may_switch = True
             elif (named := _named_dtype(package, attrs)) in (dtypes or ()):
                 dtypes = (named,)
