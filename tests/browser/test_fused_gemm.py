@@ -172,14 +172,14 @@ def test_a_deep_and_wide_b_is_cut_into_slices_of_wide_blocks(gpu):
 
 
 @pytest.mark.parametrize("rows_past, columns_past", [(1, 1), (16, -5), (0, 9)])
-def test_a_rim_past_whole_blocks(gpu, rows_past, columns_past):
+def test_an_edge_past_whole_blocks(gpu, rows_past, columns_past):
     gpu.require("chromium-experimental-subgroup-matrix")
-    quick_to_compile = {"SHARE_M": 16, "SHARE_N": 16, "BLOCK_M": 32, "BLOCK_N": 32}
+    quick_to_compile = {"TILE_M": 16, "TILE_N": 16, "BLOCK_M": 32, "BLOCK_N": 32}
     check_blocks(gpu, "notrans_sgmat", np.float16, 128 + rows_past, 104, 256 + columns_past, 1, **quick_to_compile)
 
 
 def test_more_blocks_than_one_dispatch_axis_holds(gpu):
     a, b = normal(65540, 4), normal(4, 4)
-    tunables = {"BLOCK_M": 16, "BLOCK_N": 32, "SLAB": 4, "CREWS": 1, "SHARE_M": 4, "SHARE_N": 4}
+    tunables = {"BLOCK_M": 16, "BLOCK_N": 32, "BLOCK_K": 4, "K_TEAMS": 1, "TILE_M": 4, "TILE_N": 4}
     got = gpu.run(OP, {"A": np.tile(a, (16, 1)), "B": b}, tunables=tunables)["Y"]
     np.testing.assert_allclose(got, np.tile(f64(a) @ f64(b), (16, 1)), atol=1e-5)

@@ -112,12 +112,12 @@ def test_a_product_large_enough_for_the_largest_blocks(gpu):
 @pytest.mark.parametrize(
     "shapes, cause",
     [
-        ([(2, 3), (5, 4)], "gemmK is 3 and gemmKB is 5"),
-        ([(), (5, 4)], "ranks.a"),
+        ([(2, 3), (5, 4)], "has 3 values, and a column of the second 5"),
+        ([(), (5, 4)], "at least one axis"),
         ([(2, 2, 3), (3, 3, 4)], "broadcast"),
-        ([(2, 3), (3, 4), (3,)], "onePerRow"),
-        ([(2, 3), (3, 4), (2, 3)], "onePerRow"),
-        ([(2, 3), (3, 4), None, (3, 1)], "onePerColumn"),
+        ([(2, 3), (3, 4), (3,)], "one for each row"),
+        ([(2, 3), (3, 4), (2, 3)], "one for each row"),
+        ([(2, 3), (3, 4), None, (3, 1)], "one for each column"),
     ],
 )
 def test_shapes_that_do_not_fit_are_refused(gpu, shapes, cause):

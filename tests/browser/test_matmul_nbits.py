@@ -75,12 +75,12 @@ def test_the_expected_values_are_onnxruntimes(a_shape, n, bits, block_size, zero
 @pytest.mark.parametrize(
     "change, cause",
     [
-        ({"K": 48}, "attrs.K"),
+        ({"K": 48}, "must be K, which is 48"),
         ({"block_size": 24}, "block_size"),
-        ({"bits": 8}, "shapes.B"),
+        ({"bits": 8}, r"must be \[4, 2, 32\]"),
         ({"scales": np.ones(3, np.float32)}, "scales"),
         ({"zero_points": np.ones(8, np.uint8)}, "zero_points"),
-        ({"g_idx": np.zeros(64, np.int32)}, "g_idx"),
+        ({"g_idx": np.zeros(64, np.int32)}, "g_idx, which reorders"),
     ],
 )
 def test_what_does_not_fit_is_refused(gpu, change, cause):

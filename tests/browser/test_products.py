@@ -1,4 +1,4 @@
-"""The operators that extend FusedGemm and MatMulInteger to other matrix products."""
+"""The matrix products other than FusedGemm and MatMulInteger, with which they share their methods."""
 
 import math
 
@@ -107,7 +107,7 @@ def test_qlinear_matmul_rounds_ties_where_its_scales_cancel(gpu):
     [
         (MATMUL, {"A": (2, 3), "B": (4, 5)}, r"3.*4"),
         (MATMUL, {"A": (2, 2, 3), "B": (3, 3, 5)}, r"2.*3"),
-        ("wgkernels.Linear", {"A": (2, 3), "B": (3, 5), "C": (2, 5)}, "broadcastable"),
+        ("wgkernels.Linear", {"A": (2, 3), "B": (3, 5), "C": (2, 5)}, "one for each of the 5 columns"),
     ],
 )
 def test_shapes_that_do_not_fit_are_refused(gpu, op, shapes, cause):

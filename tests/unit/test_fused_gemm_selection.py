@@ -40,10 +40,10 @@ def test_split_gemm_uses_matrices_only_for_a_large_product(rows, variant):
     assert explain(load_builtin("wgkernels.SplitGemm"), request, PROFILES["nvidia"]).variant == variant
 
 
-@pytest.mark.parametrize("size, has_rim", [(4095, False), (4096, False), (4097, True), (4128, True), (4129, False)])
-def test_only_a_little_past_whole_blocks_is_a_rim(size, has_rim):
+@pytest.mark.parametrize("size, has_edge", [(4095, False), (4096, False), (4097, True), (4128, True), (4129, False)])
+def test_only_a_little_past_whole_blocks_is_an_edge(size, has_edge):
     passes = explain_product("nvidia", (size, 512), (512, size), "float16").passes
-    assert ("rim" in [step.name for step in passes]) == has_rim
+    assert ("edge" in [step.name for step in passes]) == has_edge
 
 
 def test_all_large_batch_sizes_share_the_shaders_of_three_block_sizes():
@@ -54,15 +54,15 @@ def test_all_large_batch_sizes_share_the_shaders_of_three_block_sizes():
 @pytest.mark.parametrize(
     "a, b, options, cause",
     [
-        ((4, 3), (5, 2), {}, "All need gemmK == gemmKB, but gemmK is 3 and gemmKB is 5."),
-        ((3,), (3, 2), {}, "ranks.A is 1"),
-        ((4, 3), (), {}, "ranks.B is 0"),
-        ((2, 4, 3), (3, 2), {}, "ranks.A is 3"),
-        ((4, 3), (3, 2), {"c": (4,)}, "shapes.C is [4]"),
+        ((4, 3), (5, 2), {}, "a row of the first has 3 values, and a column of the second 5"),
+        ((3,), (3, 2), {}, "A float32[3] must be a matrix"),
+        ((4, 3), (), {}, "B float32[] must be a matrix"),
+        ((2, 4, 3), (3, 2), {}, "A float32[2, 4, 3] must be a matrix"),
+        ((4, 3), (3, 2), {"c": (4,)}, "C float32[4] must broadcast to Y float32[4, 2]"),
         ((4, 3), (3, 2), {"activation": "Gelu"}, "the attribute activation must be"),
         ((4, 3), (3, 2), {"activation": "LeakyRelu", "activation_alpha": "0.1"}, "activation_alpha"),
         ((4, 3), (3, 2), {"dtype": "float16"}, "lacks shader-f16"),
-        ((40, 3), (3, 20), {"tunables": {"BLOCK_M": 20}}, "a multiple of 4 x 4 shares"),
+        ((40, 3), (3, 20), {"tunables": {"BLOCK_M": 20}}, "a block of 4 x 4 tiles"),
     ],
 )
 def test_a_bad_call_names_its_cause(a, b, options, cause):

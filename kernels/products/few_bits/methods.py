@@ -1,0 +1,70 @@
+"""Each method unpacks the weights as it reads them, `perElement` at a time."""
+
+from __future__ import annotations
+
+from kernels.compose import Derive, Form, Pass, Variant, merged, read, workgroups
+from kernels.products.blocks import WHOLE_K, count_blocks
+from kernels.products.dense import both, in_place, padded
+from kernels.products.on_matrices import on_matrices
+from kernels.products.product import Operands, Product
+from kernels.products.tiled import tiled
+
+# A block unpacks its part of B anew, so blocks are tall.
+_TALL_BLOCKS: Derive = {
+    "tall": "gemmM > 4 * matrix.M and sharedBytes >= 32768",
+    "tileM": "tunables.TILE_M or (4 if tall else 2 if gemmM > matrix.M else 1) * matrix.M",
+    "tileN": "tunables.TILE_N or 2 * matrix.N",
+    "blockM": "tunables.BLOCK_M or (2 if gemmM > tileM else 1) * tileM",
+    "blockN": "tunables.BLOCK_N or (2 if blockM > tileM else 4) * tileN",
+    "blockK": "tunables.BLOCK_K or (4 if sharedBytes >= 32768 and not tall else 2) * matrix.K",
+}
+
+_TEAMS: Derive = {
+    "blockM": "tunables.BLOCK_M or min(pow2ceil(gemmM), 4)",
+    "busyLanes": "tunables.LANES or max(min(cores * 4096 / gemmN, 64), 16)",
+    "lanes": "min(pow2ceil(busyLanes), pow2ceil(gemmK / perElement), 256)",
+    "blockN": "1024 / lanes",
+    "oneBlockRow": "gemmM <= blockM",
+    "raggedK": "gemmK % perElement != 0",
+}
+
+
+def _weights(form: Form, per_element: str) -> Operands:
+    zero_points = [read("zero_points")] if "zero_points" in form else []
+    return Operands(
+        bindings=[read("B", "b", element="$bElement"), read("scales"), *zero_points],
+        derive={
+            "perElement": per_element,
+            "bElement": "['u32', 'vec2u', 'vec4u'][log2ceil(perElement * bits / 32)]",
+        },
+    )
+
+
+def few_rows(id: str, product: Product, form: Form) -> Variant:
+    operands = both(in_place("a"), _weights(form, "min(128 / bits, scaleSpan)"))
+    piece_size = "8 if dtypes.T == 'f16' and gemmK % 8 == 0 else 4"
+    return Variant(
+        id,
+        description="Few rows, so that the time is that of reading and unpacking B once.",
+        priority=200,
+        when=[*product.when, "gemmM <= 16"],
+        demote_when=["matrix is not none and gemmM > 8"],
+        derive=merged({"pieceSize": piece_size}, operands.derive, _TEAMS, count_blocks(), WHOLE_K),
+        steps=[
+            Pass(
+                name="multiply",
+                shader="products/few_bits/few-rows.wgsl.jinja",
+                bindings=[*operands.bindings, *product.results, product.params],
+                dispatch=workgroups("blocks"),
+            )
+        ],
+    )
+
+
+def unpacked_on_matrices(id: str, product: Product, form: Form) -> Variant:
+    operands = both(padded("a"), _weights(form, "max(32 / bits, pieceSize)"))
+    return on_matrices(id, product, operands, sizes=_TALL_BLOCKS)
+
+
+def unpacked_tiles(id: str, product: Product, form: Form) -> Variant:
+    return tiled(id, product, both(in_place("a"), _weights(form, "32 / bits")))
