@@ -1,6 +1,6 @@
 /// <reference lib="esnext.float16" />
 
-/** The typed array that holds each dtype. A `Uint16Array` holds the bits of float16 values. */
+/** The typed array that holds each dtype. For float16, a `Uint16Array` holds the values' bits. */
 export interface DataByDtype {
   float32: Float32Array;
   float16: Float16Array | Uint16Array;
@@ -9,6 +9,7 @@ export interface DataByDtype {
   int16: Int16Array;
   int8: Int8Array;
   uint32: Uint32Array;
+  uint16: Uint16Array;
   uint8: Uint8Array | Uint8ClampedArray;
   bool: Uint8Array;
 }

@@ -8,6 +8,7 @@ const ARRAY_TYPES = {
   int16: Int16Array,
   int8: Int8Array,
   uint32: Uint32Array,
+  uint16: Uint16Array,
   uint8: Uint8Array,
   bool: Uint8Array,
 };
@@ -100,7 +101,7 @@ async function toSource(file) {
 
 function checked(name, { data, shape, dtype }) {
   const holds = (type) => [ARRAY_TYPES[type], OTHER_ARRAY_TYPES[type]].some((kind) => kind && data instanceof kind);
-  // A Uint16Array holds the bits of float16 values only if the caller says so.
+  // A Uint16Array may hold integers or the bits of float16 values, so the caller must say which.
   dtype ??= data instanceof Uint16Array ? undefined : Object.keys(ARRAY_TYPES).find(holds);
   if (!holds(dtype)) {
     const cure = Object.hasOwn(ARRAY_TYPES, dtype) ? ARRAY_TYPES[dtype].name : "typed array, such as a Float32Array";

@@ -10,7 +10,7 @@ from kernels.compose.expressions import Expression
 
 FLOATS = ("float32", "float16")
 SIGNED = ("int64", "int32", "int16", "int8")
-INTEGERS = (*SIGNED, "uint32", "uint8")
+INTEGERS = (*SIGNED, "uint32", "uint8", "uint16")
 NUMBERS = (*FLOATS, *INTEGERS)
 ANYTHING = (*NUMBERS, "bool")
 

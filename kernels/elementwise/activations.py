@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from kernels.compose import FLOATS, SIGNED, Check, Operator, Port, forms, quoted, text
 from kernels.elementwise.broadcasting import elementwise, same_shape, within_max_axes
-from kernels.elementwise.formulas import Chosen
+from kernels.elementwise.formulas import Chosen, has_dtype
 from kernels.elementwise.kernel import TUNABLES, Kernel
 from kernels.elementwise.operands import SPANS, broadcast, indexed, whole
+
+_GELU_FORM = {"approximate": text("none", values=["none", "tanh"])}
 
 
 def _lies_along_last_axis(bias: str, of: str) -> Check:
@@ -131,7 +133,16 @@ ACTIVATIONS = [
         "ai.onnx.Gelu",
         "X times the normal distribution's share below X, or the form of that with tanh.",
         Chosen({"attrs.approximate == 'tanh'": "fast_gelu(a)"}, otherwise="gelu(a)"),
-        attributes={"approximate": text("none", values=["none", "tanh"])},
+        attributes=_GELU_FORM,
+    ),
+    elementwise(
+        "ai.onnx.GeGLU",
+        "Gelu of A, times B, which has the same shape.",
+        Chosen({"attrs.approximate == 'tanh'": "fast_gelu(a) * b"}, otherwise="gelu(a) * b"),
+        inputs=["A", "B"],
+        shaped_like="A",
+        attributes=_GELU_FORM,
+        checks=[same_shape("B", "A")],
     ),
     elementwise("com.microsoft.Gelu", "X times the normal distribution's share below X.", "gelu(a)"),
     elementwise(
@@ -156,4 +167,17 @@ ACTIVATIONS = [
         checks=[_lies_along_last_axis("bias", of="X"), same_shape("skip", "X")],
     ),
     _bias_split_gelu(),
+    elementwise(
+        "com.microsoft.GatedAdd",
+        "X + Y gate, where the gate has one value for each row. The product is rounded to the dtype first.",
+        Chosen({has_dtype("X", "float16"): "a + f32(f16(b * c))"}, otherwise="a + b * c"),
+        inputs=["X", "Y", "gate"],
+        output="output",
+        shaped_like="X",
+        checks=[
+            within_max_axes("X"),
+            same_shape("Y", "X"),
+            Check("sameShape(shapes.gate, shapes.X[:-1] + [1])", "`gate` must be shaped as `X` with a last axis of 1"),
+        ],
+    ),
 ]

@@ -57,6 +57,15 @@ fn arc_tangent(x: f32) -> f32 {
   return with_sign(angle_of(1, abs(x)), x);
 }
 
+// As C's atan2. Two sizes that a device may flush to zero are taken as whole numbers, whose ratio is the same.
+fn angle_of_point(x: f32, y: f32) -> f32 {
+  let bits = vec2(size_bits(x), size_bits(y));
+  let sizes = select(abs(vec2(x, y)), vec2f(bits), max(bits.x, bits.y) < 0x800000);
+  let slope = select(divide(sizes.y, sizes.x), f32(bits.y != 0), (bits.x == bits.y) | (bits.y == 0));
+  let angle = select(angle_of(1, slope), 1.570796327, (bits.x == 0) & (bits.y != 0));
+  return select(with_sign(select(angle, 3.141592654 - angle, has_minus(x)), y), nan(), is_nan(x) | is_nan(y));
+}
+
 fn other_leg(x: f32) -> f32 {
   return select(sqrt((1 - x) * (1 + x)), nan(), abs(x) > 1);
 }

@@ -6,8 +6,9 @@ from functools import partial
 
 from kernels.compose import ANYTHING, INTEGERS, SIGNED, Check, Operator, Port, flag, integer, text
 from kernels.elementwise.broadcasting import elementwise
-from kernels.elementwise.formulas import Chosen, has_dtype, is_float
+from kernels.elementwise.formulas import Chosen, Computed, as_expression, has_dtype, is_float
 from kernels.elementwise.kernel import TUNABLES, Kernel
+from kernels.elementwise.narrow_integers import BITS, holds_bits
 from kernels.elementwise.operands import whole
 
 _from = partial(has_dtype, "input")
@@ -17,7 +18,7 @@ _TYPES = {"T": ANYTHING, "T2": ANYTHING}
 _TARGET = {"to": integer(required=True)}
 _FLOAT8_ATTRIBUTES = {"saturate": flag(True), "round_mode": text("up")}
 
-_CAST = Chosen(
+_TO_DTYPE = Chosen(
     {
         _SAME_DTYPE: "a",
         _to("bool"): "!equal(a, Value())",
@@ -32,12 +33,16 @@ _CAST = Chosen(
     },
     otherwise="Result(a)",
 )
+_CAST = Computed(
+    f"('extractBits(' if attrs.bits else '') ~ ({as_expression(_TO_DTYPE)})"
+    " ~ (', 0, ' ~ attrs.bits ~ ')' if attrs.bits else '')"
+)
 
 _BIT_CAST = Chosen(
     {
         _SAME_DTYPE: "a",
         _from("float32", "int32", "uint32"): "bitcast<Result>(a)",
-        _from("float16"): "bitcast<i32>(vec2<f16>(f16(a)))",
+        _from("float16"): "bitcast<Result>(vec2<f16>(f16(a)))",
         _to("float16"): "f32(bitcast<vec2<f16>>(a).x)",
     },
     otherwise="Result(a)",
@@ -45,8 +50,8 @@ _BIT_CAST = Chosen(
 
 
 def _bits(port: str) -> str:
-    narrow = f"8 if {has_dtype(port, 'int8', 'uint8', 'bool')} else 16 if {has_dtype(port, 'int16', 'float16')}"
-    return f"({narrow} else 64 if {has_dtype(port, 'int64')} else 32)"
+    widths = {8: ["int8", "uint8", "bool"], 16: ["int16", "uint16", "float16"], 64: ["int64"]}
+    return "(" + "".join(f"{bits} if {has_dtype(port, *dtypes)} else " for bits, dtypes in widths.items()) + "32)"
 
 
 def _cast_like() -> Operator:
@@ -57,8 +62,9 @@ def _cast_like() -> Operator:
         inputs={"input": Port(), "target_type": Port("T2")},
         outputs={"output": Port("T2", shape="shapes.input")},
         types=_TYPES,
-        attributes=_FLOAT8_ATTRIBUTES,
+        attributes=_FLOAT8_ATTRIBUTES | BITS,
         tunables=TUNABLES,
+        checks=[holds_bits("output")],
         variants=[kernel.variant()],
         onnx=kernel.for_fusion(),
     )
@@ -71,9 +77,10 @@ CASTS = [
     _conversion(
         "ai.onnx.Cast",
         "Converts to the dtype whose code is to. Integers wrap round. Floats round towards zero and stop at the ends "
-        "of the range, which is int32's for a narrower integer. NaN gives 0.",
+        "of the range, which is int32's for a narrower integer. NaN gives 0. With bits, it wraps round to so many.",
         _CAST,
-        attributes=_TARGET | _FLOAT8_ATTRIBUTES,
+        attributes=_TARGET | _FLOAT8_ATTRIBUTES | BITS,
+        checks=[holds_bits("output")],
     ),
     _cast_like(),
     _conversion(

@@ -17,7 +17,14 @@ class Chosen:
     otherwise: Formula
 
 
-Formula: TypeAlias = str | Chosen
+@dataclass(frozen=True)
+class Computed:
+    """The formula that is the value of a manifest's expression, such as one with a derived number in it."""
+
+    expression: str
+
+
+Formula: TypeAlias = str | Chosen | Computed
 """A WGSL expression. It sees the operands `a` to `d`, `params`, `index`, the types `Value` and `Result`, and the
 functions of library.wgsl.jinja."""
 
@@ -26,6 +33,8 @@ def as_expression(formula: Formula) -> str:
     """The manifest's expression whose value is the WGSL."""
     if isinstance(formula, str):
         return quoted(formula)
+    if isinstance(formula, Computed):
+        return formula.expression
     cases = "".join(f"({as_expression(case)}) if {condition} else " for condition, case in formula.cases.items())
     return cases + as_expression(formula.otherwise)
 

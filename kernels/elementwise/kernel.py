@@ -49,6 +49,8 @@ class Kernel:
     output: str
     value: str | None = None
     """The port whose dtype is the formula's `Value`, and chooses its library: by default the first operand's."""
+    in_floats: bool = False
+    """`Value` is f32 instead, whatever the ports hold."""
     fields: Sequence[Field] = ()
     """What the formula and the operands' places read from `params`."""
     is_complex: bool = False
@@ -114,7 +116,7 @@ class Kernel:
                 }
                 for name, operand in operands.items()
             ],
-            "valueDtype": f"tensorDtypes.{self._value_port()}",
+            "valueDtype": quoted("float32") if self.in_floats else f"tensorDtypes.{self._value_port()}",
             "resultDtype": f"tensorDtypes.{self.output}",
             "requirement": as_expression(requirement.holds if requirement else ""),
             "formula": as_expression(self.formula),

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from kernels.compose import FLOATS, Check, Derive, Operator, Port, Variant, flag, forms, integer, quoted, u32
-from kernels.elementwise.formulas import Chosen, Formula, has_dtype
+from kernels.compose import FLOATS, Check, Derive, Operator, Port, Variant, flag, forms, integer, merged, quoted, u32
+from kernels.elementwise.formulas import Chosen, Computed, Formula
 from kernels.elementwise.kernel import TUNABLES, Kernel
+from kernels.elementwise.narrow_integers import BITS, holds_bits, integer_range
 from kernels.elementwise.operands import indexed, whole
 
-RANGES = {"uint8": (0, 255), "int8": (-128, 127), "int16": (-32768, 32767)}
-
+_QUANTIZED = ("uint8", "int8", "int16", "uint16")
 _LAYOUT_ATTRIBUTES = {"axis": integer(1), "block_size": integer(0)}
 _PLACE_ON_AXIS = "index % params.line / params.stride"
 _PLACE_OF_BLOCK = (
@@ -61,36 +61,38 @@ def _variants(formula: Formula, scale: str, zero_point: str, *, value: str) -> l
     return [kernel.variant("zero_point" if form.present else "symmetric", form=form) for form in forms(zero_point)]
 
 
-def _quantized(quotient: str) -> Formula:
-    def clipped(zero_point: str) -> Formula:
-        *others, last = (f"Result(quantize({quotient}, {zero_point}, {low}, {high}))" for low, high in RANGES.values())
-        return Chosen({has_dtype("y", dtype): each for dtype, each in zip(RANGES, others, strict=False)}, last)
+def quantized(quotient: str, zero_point: str) -> Formula:
+    """Rounded, moved, and clipped to the `integer_range` that its user derives."""
+    return Computed(f"{quoted(f'Result(quantize({quotient}, {zero_point}, ')} ~ least ~ ', ' ~ greatest ~ '))'")
 
-    return Chosen({"present.y_zero_point": clipped("f32(c)")}, otherwise=clipped("0"))
+
+def _with_any_zero_point(quotient: str) -> Formula:
+    return Chosen({"present.y_zero_point": quantized(quotient, "f32(c)")}, otherwise=quantized(quotient, "0"))
 
 
 def _quantize_linear() -> Operator:
     divides_in_float16 = "(attrs.precision or onnxDtypeCode(logicalDtypes.T2)) == 10"
     formula = Chosen(
-        {divides_in_float16: _quantized("to_half(divide(to_half(f32(a)), to_half(b)))")},
-        otherwise=_quantized("divide(f32(a), b)"),
+        {divides_in_float16: _with_any_zero_point("to_half(divide(to_half(f32(a)), to_half(b)))")},
+        otherwise=_with_any_zero_point("divide(f32(a), b)"),
     )
     return Operator(
         "ai.onnx.QuantizeLinear",
-        description="x / y_scale, rounded with ties to even, plus y_zero_point, and clipped to the dtype of y. "
-        "NaN gives the least value.",
+        description="x / y_scale, rounded with ties to even, plus y_zero_point, and clipped to the dtype of y, or "
+        "to so many bits. NaN gives the least value.",
         inputs={"x": Port("T1"), "y_scale": Port("T2"), "y_zero_point": Port("T3", optional=True)},
         outputs={"y": Port("T3", shape="shapes.x")},
-        types={"T1": (*FLOATS, "int32"), "T2": FLOATS, "T3": list(RANGES)},
+        types={"T1": (*FLOATS, "int32"), "T2": FLOATS, "T3": _QUANTIZED},
         attributes={
             **_LAYOUT_ATTRIBUTES,
             "output_dtype": integer(2),
             "precision": integer(0, values=[0, 1, 10]),
             "saturate": flag(True),
+            **BITS,
         },
         tunables=TUNABLES,
-        derive=_layout("y_scale"),
-        checks=_layout_checks("y_scale", "y_zero_point"),
+        derive=merged(_layout("y_scale"), integer_range("y", bits="attrs.bits")),
+        checks=[*_layout_checks("y_scale", "y_zero_point"), holds_bits("y")],
         variants=_variants(formula, "y_scale", "y_zero_point", value="y_scale"),
     )
 
@@ -102,7 +104,7 @@ def _dequantize_linear() -> Operator:
         description="(x - x_zero_point) x_scale.",
         inputs={"x": Port("T1"), "x_scale": Port("T2"), "x_zero_point": Port("T1", optional=True)},
         outputs={"y": Port("T3", shape="shapes.x")},
-        types={"T1": (*RANGES, "int32"), "T2": FLOATS, "T3": FLOATS},
+        types={"T1": (*_QUANTIZED, "int32"), "T2": FLOATS, "T3": FLOATS},
         attributes={**_LAYOUT_ATTRIBUTES, "output_dtype": integer(0)},
         tunables=TUNABLES,
         derive=_layout("x_scale"),

@@ -22,6 +22,7 @@ DTYPES = {
     "int16": Dtype("i32", 4, "int32", 5),
     "int8": Dtype("i32", 4, "int32", 3),
     "uint32": Dtype("u32", 4, "uint32", 12),
+    "uint16": Dtype("u32", 4, "uint32", 4),
     "uint8": Dtype("u32", 4, "uint32", 2),
     "bool": Dtype("u32", 4, "uint32", 9),
     "int64": Dtype("vec2<u32>", 8, "int64", 7),

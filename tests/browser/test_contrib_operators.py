@@ -19,6 +19,7 @@ NODES = [
     ("com.microsoft.QuickGelu", [ROWS], {}, [0]),
     ("com.microsoft.FastGelu", [ROWS, ROW], {}, [0]),
     ("com.microsoft.BiasGelu", [ROWS, ROW], {}, [0]),
+    ("com.microsoft.GatedAdd", [ROWS, ROWS, (3, 50, 1)], {}, [0]),
     ("ai.onnx.SimplifiedLayerNormalization", [ROWS, ROW], {}, [0, 1]),
     ("com.microsoft.SkipLayerNormalization", [ROWS, ROWS, ROW, ROW, ROW], {}, [0, 3]),
     ("com.microsoft.SkipSimplifiedLayerNormalization", [ROWS, ROWS, ROW, ROW], {}, [0, 3]),

@@ -11,7 +11,7 @@ from wgkernels import CallError
 from wgkernels.dtypes import DTYPES
 from wgkernels.package import load_builtin
 
-F32, F16, I64, I32, I16, I8, U32, U8 = map(np.dtype, ("f4", "f2", "i8", "i4", "i2", "i1", "u4", "u1"))
+F32, F16, I64, I32, I16, I8, U32, U16, U8 = map(np.dtype, ("f4", "f2", "i8", "i4", "i2", "i1", "u4", "u2", "u1"))
 BOOL = np.dtype(bool)
 SPECIAL = [0, -0.0, 1, -1, 0.5, -0.5, 2, -2.5, 3, -3, 1e30, -1e30, np.inf, -np.inf, np.nan]
 CLOSE = 3e-6
@@ -98,6 +98,7 @@ FUNCTIONS = [
     case("Elu", lambda x: elu(x, 0.5), alpha=0.5),
     case("Erf", np.vectorize(math.erf)),
     case("Exp", np.exp, AS_EXP),
+    case("Expm1", np.expm1, AS_EXP),
     case("Floor", np.floor, 0),
     case("Gelu", gelu, AS_EXP),
     case("Gelu", fast_gelu, AS_EXP, approximate="tanh"),
@@ -109,6 +110,7 @@ FUNCTIONS = [
     case("IsNaN", np.isnan, 0),
     case("LeakyRelu", lambda x: np.where(x < 0, 0.01 * x, x)),
     case("Log", np.log),
+    case("Log1p", np.log1p),
     case("Mish", lambda x: x * np.tanh(np.logaddexp(0, x)), AS_EXP),
     case("Neg", np.negative, 0),
     case("Reciprocal", np.reciprocal),
@@ -171,8 +173,8 @@ EXACT = [
     *exact("Sign", np.sign, I64, I32, U32),
     *exact("Relu", lambda x: np.maximum(x, x.dtype.type(0)), I64, I8),
     *exact("Not", np.invert, BOOL),
-    *exact("BitwiseNot", np.invert, I64, U8),
-    *exact("Add", np.add, F32, I64, U8),
+    *exact("BitwiseNot", np.invert, I64, U16, U8),
+    *exact("Add", np.add, F32, I64, U16, U8),
     *exact("Sub", np.subtract, F16, I64, U32),
     *exact("Mul", np.multiply, I64, I16),
     *exact("Div", truncated, F16, I64, I32, U32),
@@ -222,11 +224,19 @@ def test_a_quotient_is_correctly_rounded(gpu):
         case("Pow", np.power, AS_EXP),
         case("PRelu", lambda x, slope: np.where(x < 0, x * slope, x)),
         case("SwiGLU", lambda a, b: (a * sigmoid(a)).astype(F32) * b, AS_EXP),
+        case("wgkernels.Atan2", np.arctan2),
     ],
 )
 def test_a_function_of_two_floats(gpu, op, formula, rtol, attrs):
     a, b = operands(F32, 2)
     check(gpu, op, [a, b], formula(f64(a), f64(b)), rtol, **attrs)
+
+
+@on_one_device
+@pytest.mark.parametrize("approximate, activation", [("none", gelu), ("tanh", fast_gelu)])
+def test_a_gate_of_gelu(gpu, approximate, activation):
+    a, b = 2 * normal(5001), normal(5001)
+    check(gpu, "GeGLU", [a, b], activation(f64(a)) * b, AS_EXP, approximate=approximate)
 
 
 @on_one_device
@@ -260,7 +270,7 @@ def test_clip(gpu, dtype, low, high):
 @pytest.mark.parametrize(
     "source, target",
     [(F32, F16), (F32, I64), (F32, I32), (F32, U8), (F32, BOOL), (F16, I64), (I64, F32), (I64, I8), (I64, BOOL),
-     (I32, I64), (I32, F32), (I8, U32), (U32, I64), (U32, F32), (BOOL, F32), (BOOL, I64)],
+     (I32, I64), (I32, F32), (I8, U32), (U32, I64), (U32, F32), (BOOL, F32), (BOOL, I64), (I32, U16), (U16, F32)],
 )  # fmt: skip
 def test_cast(gpu, source, target):
     gpu.require(*["shader-f16"] * (target == F16))
@@ -282,13 +292,22 @@ def test_a_float_that_no_integer_holds_is_cast_to_the_end_of_the_range(gpu, sour
 
 
 @on_one_device
+@pytest.mark.parametrize("source, target, bits", [(I32, I8, 4), (I8, I8, 4), (F32, U8, 4), (I64, U8, 2)])
+def test_a_cast_to_fewer_bits_wraps_round(gpu, source, target, bits):
+    x = np.arange(-40, 40)
+    least = -(2 ** (bits - 1)) if target == I8 else 0
+    want = (x - least) % 2**bits + least
+    check(gpu, "Cast", [x.astype(source)], want.astype(target), to=DTYPES[target.name].onnx_code, bits=bits)
+
+
+@on_one_device
 def test_cast_like(gpu):
     x = integers(I32)
     check(gpu, "CastLike", [x, np.zeros(0, U8)], x.astype(U8))
 
 
 @on_one_device
-@pytest.mark.parametrize("source, target", [(F32, U32), (F16, I16), (I8, U8)])
+@pytest.mark.parametrize("source, target", [(F32, U32), (F16, I16), (F16, U16), (U16, I16), (I8, U8)])
 def test_bit_cast(gpu, source, target):
     (x,) = operands(source, 1)
     check(gpu, "BitCast", [x], x.view(target), to=DTYPES[target.name].onnx_code)

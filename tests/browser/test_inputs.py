@@ -45,7 +45,7 @@ async def test_data_of_any_layout_is_taken_as_it_reads(make, want):
     [
         (lambda: np.zeros(2), "x is float64, which WebGPU does not have. Convert it with .astype(np.float32)."),
         (lambda: js("new Float64Array(2)"), "x is float64"),
-        (lambda: np.zeros(2, np.uint16), "astype(np.uint32)"),
+        (lambda: np.zeros(2, np.uint64), "astype(np.uint32)"),
         (lambda: np.ma.masked_less(GRID, 3), "x is a masked array"),
         (lambda: list(np.ma.masked_less(GRID, 3)), "x is a masked array"),
         (lambda: [[1, 2], [3]], "Are its rows all of one length?"),

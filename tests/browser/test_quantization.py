@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from tests.support.arrays import f64, normal
+from tests.browser.one_node import both_runtimes
+from tests.support.arrays import any_bytes, f64, normal
 from tests.support.onnx_reference import reference
 from wgkernels import CallError
+from wgkernels.package import load_builtin
 
-F32, F16, I32, I16, I8, U8 = np.float32, np.float16, np.int32, np.int16, np.int8, np.uint8
+F32, F16, I32, I16, I8, U16, U8 = np.float32, np.float16, np.int32, np.int16, np.int8, np.uint16, np.uint8
 
 LAYOUTS = [
     pytest.param((33, 131), (), {}, id="per tensor"),
@@ -59,6 +61,46 @@ def test_quotients_next_to_ties(gpu, dtype):
     x = ((np.arange(-120, 120) + 0.5) * scale).astype(dtype)
     inputs, attrs = {"x": x, "y_scale": scale.ravel()}, {"axis": 0, "output_dtype": 5}
     gpu.check_every_variant("ai.onnx.QuantizeLinear", inputs, attrs=attrs, want=np.rint(x / scale).astype(I16))
+
+
+@on_one_device
+@pytest.mark.parametrize("name, holder, bits", [("int4", I8, 4), ("uint4", U8, 4), ("int2", I8, 2), ("uint16", U16, 0)])
+def test_quantize_to_other_widths_and_back(gpu, name, holder, bits):
+    import ml_dtypes
+
+    x = normal(40, 128) * np.geomspace(1e-3, 1e4, 128, dtype=F32)
+    scale, zero_point = scales((128,)), np.ones(128, holder)
+    inputs = {"x": x, "y_scale": scale, "y_zero_point": zero_point}
+    as_onnx = inputs | {"y_zero_point": zero_point.astype(getattr(ml_dtypes, name) if bits else holder)}
+    y = reference("QuantizeLinear", as_onnx, {}).astype(holder)
+    gpu.check_every_variant("ai.onnx.QuantizeLinear", inputs, attrs={"bits": bits}, want=y)
+    check(gpu, "DequantizeLinear", {"x": y, "x_scale": scale, "x_zero_point": zero_point}, {})
+
+
+@on_one_device
+@pytest.mark.parametrize("dtype", [U8, I8])
+@pytest.mark.parametrize(
+    "op, shapes, attrs",
+    [
+        ("Add", [(30, 5, 40), (5, 1)], {}),
+        ("Mul", [(30, 5, 40), (40,)], {}),
+        ("Sigmoid", [(5001,)], {}),
+        ("LeakyRelu", [(5001,)], {"alpha": 0.2}),
+        ("Where", [(30, 5, 40), (40,)], {}),
+    ],
+)
+def test_an_operator_on_quantized_values_agrees_with_onnxruntime(gpu, op, shapes, attrs, dtype):
+    op_id = f"com.microsoft.QLinear{op}"
+    package = load_builtin(op_id)
+    arrays = [normal(30, 1, 1) > 0] if op == "Where" else []
+    for shape in shapes:
+        arrays += [any_bytes(dtype, *shape), scales(()), integers((), dtype)]
+    arrays += [scales(()) / F32(4 if op == "Sigmoid" else 0.5), integers((), dtype)]
+    inputs = dict(zip(package.inputs, map(np.asarray, arrays), strict=True))
+    (ours,), (theirs,) = both_runtimes(gpu, op_id, inputs, attrs, list(package.outputs))
+    # onnxruntime multiplies by ratios of the scales, so next to a tie it may round the other way.
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1, strict=True)
+    assert np.mean(ours != theirs) < 1e-3
 
 
 @on_one_device

@@ -92,6 +92,10 @@ def quantized(*shape, per=()):
     return u8(*shape), share(*per) / np.float32(64), u8(*per)
 
 
+def scales_and_zero_points(prefixes):
+    return {f"{prefix}_{name}": value for prefix in prefixes for name, value in [("scale", 0.25), ("zero_point", 100)]}
+
+
 def recurrent(gates, states):
     def make(steps=3, batch=2, width=5, hidden=4):
         rows = gates * hidden
@@ -146,16 +150,16 @@ def matmul_n_bits(m=3, blocks=2, n=5):
 # Each key names operators, which are ONNX's unless they have a domain.
 _TABLE = {
     # Elementwise.
-    "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu "
-    "Mish Neg Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu "
+    "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Expm1 Floor Gelu HardSigmoid HardSwish Identity IsInf IsNaN "
+    "LeakyRelu Mish Neg Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Swish Tan Tanh ThresholdedRelu "
     "com.microsoft.Gelu com.microsoft.QuickGelu": lambda m=3, n=5: given(real(m, n)),
-    "Acos Asin Atanh Log Reciprocal Sqrt": lambda m=3, n=5: given(share(m, n)),
+    "Acos Asin Atanh Log Log1p Reciprocal Sqrt": lambda m=3, n=5: given(share(m, n)),
     "Acosh": lambda m=3, n=5: given(1 + share(m, n)),
     "Add Div Equal Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mul PRelu Sub Sum com.microsoft.BiasGelu "
-    "com.microsoft.FastGelu": lambda m=3, n=5: given(real(m, n), real(n)),
+    "com.microsoft.FastGelu wgkernels.Atan2": lambda m=3, n=5: given(real(m, n), real(n)),
     "Pow": lambda m=3, n=5: given(share(m, n), real(n)),
     "Mod": lambda m=3, n=5: given(real(m, n), share(n), fmod=1),
-    "SwiGLU": lambda m=3, n=5: given(real(m, n), real(m, n)),
+    "GeGLU SwiGLU": lambda m=3, n=5: given(real(m, n), real(m, n)),
     "Not": lambda m=3, n=5: given(flags(m, n)),
     "And Or Xor": lambda m=3, n=5: given(flags(m, n), flags(n)),
     "BitwiseNot": lambda m=3, n=5: given(i32(m, n)),
@@ -166,12 +170,29 @@ _TABLE = {
     "Cast BitCast": lambda m=3, n=5: given(8 * real(m, n), to=6),
     "CastLike": lambda m=3, n=5, like=2: given(8 * real(m, n), i32(like)),
     "com.microsoft.BiasAdd": lambda b=2, m=3, n=8: given(real(b, m, n), real(n), real(b, m, n)),
+    "com.microsoft.GatedAdd": lambda m=3, n=5: given(real(m, n), real(m, n), real(m, 1)),
     "com.microsoft.BiasSplitGelu": lambda b=2, m=3, n=4: given(real(b, m, 2 * n), real(2 * n)),
     "com.microsoft.ComplexMul com.microsoft.ComplexMulConj": lambda m=3, n=5: given(real(m, n, 2), real(m, n, 2)),
     "QuantizeLinear": lambda m=3, n=5: given(real(m, n), share(n) / 8, u8(n)),
     "DequantizeLinear": lambda m=3, n=5: given(*quantized(m, n, per=(n,))),
     "DynamicQuantizeLinear": lambda m=3, n=5: given(real(m, n)),
+    "com.microsoft.QLinearAdd com.microsoft.QLinearMul": lambda m=3, n=5: given(
+        u8(m, n), None, None, u8(n), **scales_and_zero_points("ABC")
+    ),
+    "com.microsoft.QLinearLeakyRelu com.microsoft.QLinearSigmoid": lambda m=3, n=5: given(
+        u8(m, n), **scales_and_zero_points("XY")
+    ),
+    "com.microsoft.QLinearWhere": lambda m=3, n=5: given(
+        flags(m, 1), u8(m, n), None, None, u8(n), **scales_and_zero_points("xyz")
+    ),
+    # Random.
+    "RandomNormal RandomUniform": lambda m=3, n=5: given(shape=[m, n], counter=0),
+    "Bernoulli Multinomial RandomNormalLike RandomUniformLike": lambda m=3, n=5: given(share(m, n), counter=0),
+    "Dropout": lambda m=3, n=5: given(real(m, n), training_mode=1, counter=0, all_outputs=True),
     # Made from settings.
+    "MelWeightMatrix": lambda filters=4, length=32: given(
+        num_mel_bins=filters, dft_length=length, sample_rate=8000, lower_edge_hertz=20.0, upper_edge_hertz=3000.0
+    ),
     "BlackmanWindow HammingWindow HannWindow": lambda n=7: given(size=n),
     "Range": lambda n=5: given(start=2, limit=2 + 3 * n, delta=3),
     "ConstantOfShape": lambda m=3, n=5: given(None, real(1), input=[m, n]),

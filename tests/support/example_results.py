@@ -37,6 +37,11 @@ def by_onnxruntime(op_id, call):
         return None
 
 
+def _input_dtype(package, name):
+    allowed = package.allowed_dtypes(package.inputs[name])
+    return _INPUT_DTYPES.get(name, np.int64 if "int64" in allowed else allowed[0])
+
+
 def _one_node(op_id, call):
     from onnx import helper, numpy_helper
 
@@ -44,8 +49,9 @@ def _one_node(op_id, call):
     domain, _, op_type = op_id.removeprefix("ai.onnx").rpartition(".")
     feeds = {name: x.astype(np.float32) if x.dtype == np.float16 else x for name, x in call.inputs.items()}
     attrs = dict(call.attrs)
+    attrs.pop("counter", None)  # A model has no such attribute: its session counts the runs.
     for name in attrs.keys() & package.inputs.keys():
-        feeds[name] = np.array(attrs.pop(name), _INPUT_DTYPES.get(name, np.int64), ndmin=int(name == "K"))
+        feeds[name] = np.array(attrs.pop(name), _input_dtype(package, name), ndmin=int(name == "K"))
     if op_type == "ConstantOfShape":
         attrs["value"] = numpy_helper.from_array(feeds.pop("value"))
 

@@ -7,7 +7,7 @@ from wgkernels.package import read_package
 from wgkernels.plan import DeviceInfo, Request, Spec, make_plan
 
 PLAIN_DEVICE = DeviceInfo()
-ALL_DTYPES = ["float32", "float16", "int32", "int16", "int8", "uint32", "uint8", "bool", "int64"]
+ALL_DTYPES = ["float32", "float16", "int32", "int16", "int8", "uint32", "uint16", "uint8", "bool", "int64"]
 
 # Runs `body` once for each `i` below `count`.
 EACH = """{{ env.wgsl.resourceDeclarations }}

@@ -35,6 +35,7 @@ def node_requests(op_id, package):
         given |= {name: value for name, value in case.attrs.items() if name in package.inputs}
         on_host = {name: given.pop(name) for name in package.attributes if name in given}
         attrs = {name: value for name, value in case.attrs.items() if name in package.attributes} | on_host
+        attrs |= {"counter": 0} if "counter" in package.attributes else {}
         outputs = [name for name, array in zip(package.outputs, case.outputs, strict=False) if array is not None]
         inputs = {name: Spec(array.shape, array.dtype.name) for name, array in given.items()}
         yield Request(inputs, attrs, outputs=dict.fromkeys(outputs))

@@ -88,7 +88,7 @@ def test_broadcasting_stops_at_the_rank_stated():
         return make_plan(load_builtin("Add"), Request({"A": a, "B": b}), DeviceInfo())
 
     assert plan(STATED[BROADCAST_RANK]).passes
-    with pytest.raises(CallError, match="has no variant"):
+    with pytest.raises(CallError, match="at most 8 axes"):
         plan(STATED[BROADCAST_RANK] + 1)
 
 

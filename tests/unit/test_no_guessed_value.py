@@ -166,7 +166,7 @@ def test_ports_that_share_a_dtype_settle_it_together(op, inputs, attrs, dtypes):
         ("Add", [[1], 10**30], {}, "B holds a whole number of more than 64 bits."),
         ("Gather", [[1, 2], [True, False]], {}, "indices must hold integers, not True and False."),
         ("Attention", [[1], [1], [1], [0, 0]], {}, "attn_mask means one thing as bools and another as numbers."),
-        ("DequantizeLinear", [[2**31], 1, 0], {}, "x has values that uint8, int8, int16 or int32 cannot hold."),
+        ("DequantizeLinear", [[2**31], 1, 0], {}, "x has values that uint8, int8, int16, uint16 or int32 cannot hold."),
         ("MatMulInteger", [[200], [1], -1], {}, "a and a_zero_point must share a dtype, but neither uint8 nor int8"),
         ("QuantizeLinear", [[1], 1, np.uint8(0)], {"output_dtype": 3}, "is 3 (int8), but y_zero_point is uint8."),
         ("Concat", [[np.float32([1]), np.float32([1, 2])]], {"axis": 0}, "input0 is a list of arrays"),

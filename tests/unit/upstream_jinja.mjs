@@ -6,6 +6,7 @@ const DTYPES = {
   float32: { bytes: 4, code: 1 },
   uint8: { bytes: 4, code: 2 },
   int8: { bytes: 4, code: 3 },
+  uint16: { bytes: 4, code: 4 },
   int16: { bytes: 4, code: 5 },
   int32: { bytes: 4, code: 6 },
   int64: { bytes: 8, code: 7 },

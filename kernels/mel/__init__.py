@@ -1,0 +1,1 @@
+"""The filter bank that turns a spectrum into a mel spectrum."""
