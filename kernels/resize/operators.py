@@ -31,7 +31,7 @@ def _resizing(
         "isFloat": "dtypes.T == 'f32' or dtypes.T == 'f16'",
     }
     interpolates = Check(
-        "mode == 'nearest' or isFloat or logicalDtypes.T in ['int16', 'int8', 'uint8']",
+        "mode == 'nearest' or isFloat or logicalDtypes.T in ['int16', 'uint16', 'int8', 'uint8']",
         "the mode `mode` takes floats, or integers of up to 16 bits, but not `X`",
     )
     return Operator(

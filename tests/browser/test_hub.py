@@ -112,7 +112,7 @@ def test_a_pinned_package_loads_offline_and_a_branch_does_not(gpu, hub, load):
         load(version=1)
 
 
-def test_damaged_entries_are_fetched_again_and_mended(gpu, hub, load):
+def test_damaged_entries_are_fetched_again_and_replaced(gpu, hub, load):
     load(revision=FIRST)
     damage = "for (const key of await cache.keys()) await cache.put(key, new Response('{}'.padEnd(99)))"
     gpu.call(javascript, f"const cache = await caches.open('{CACHE}'); {damage}")

@@ -9,7 +9,7 @@ from wgkernels.package import load_builtin
 
 _OPSET = 24
 # Operators that were dropped before that opset, or came after it.
-_OTHER_OPSETS = {"Upsample": 9, "Scatter": 10, "BitCast": 26, "CumProd": 26, "SwiGLU": 28}
+_OTHER_OPSETS = {"Upsample": 9, "Scatter": 10, "Multinomial": 21, "BitCast": 26, "CumProd": 26, "SwiGLU": 28}
 # Of the attributes that are inputs in a model, those that are not int64.
 _INPUT_DTYPES = {"total_sequence_length": np.int32} | dict.fromkeys(("scales", "start", "limit", "delta"), np.float32)
 
@@ -56,7 +56,8 @@ def _one_node(op_id, call):
         attrs["value"] = numpy_helper.from_array(feeds.pop("value"))
 
     def by_position(ports, used):
-        return ",".join(name if name in used else "" for name in ports).rstrip(",").split(",")
+        names = ",".join(name if name in used else "" for name in ports).rstrip(",")
+        return names.split(",") if names else []
 
     outputs = by_position(package.outputs, call.outputs) + ["second part"] * (op_type == "Split")
     node = helper.make_node(op_type, by_position(package.inputs, feeds), outputs, domain=domain, **attrs)
