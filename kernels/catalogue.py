@@ -6,12 +6,9 @@ import json
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from kernels.legacy import legacy_files
-
-if TYPE_CHECKING:
-    from kernels.compose import Operator
+from kernels.compose import Operator
 
 SOURCES = Path(__file__).parent
 SHARED = "_shared"
@@ -31,11 +28,12 @@ def write_packages(folder: Path) -> None:
 
 def package_files() -> dict[str, str]:
     """The text of every file of every package, by its path."""
-    operators = list(composed_operators())
-    files = dict(legacy_files({operator.op_id for operator in operators}))
-    files.update([*_shared_files(), *_plain_files()])
-    for operator in operators:
-        files.update(_composed_files(operator))
+    composed = (file for operator in composed_operators() for file in _composed_files(operator))
+    files: dict[str, str] = {}
+    for path, text in (*_shared_files(), *_plain_files(), *composed):
+        if path in files:
+            raise ValueError(f"Two sources would both become {path}.")
+        files[path] = text
     return files
 
 
@@ -65,7 +63,7 @@ def _shared_files() -> Files:
     """The libraries keep their names, and a family's templates are `<family>/<name>`."""
     yield from _templates(SOURCES / SHARED, under=SHARED)
     for folder in _folders():
-        if (folder / "__init__.py").exists() or (folder / "operators.py").exists():
+        if (folder / "operators.py").exists():
             yield from _templates(folder, under=f"{SHARED}/{folder.name}")
 
 
