@@ -14,7 +14,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from tests.support.onnx_models import minilm
+from tests.support.onnx_models import cached_file, minilm
 from wgkernels.cli import cache
 from wgkernels.cli.errors import CommandError
 
@@ -25,6 +25,11 @@ EXPORTERS = [
 ]
 # Optimum cannot use this version, and onnxruntime-genai's builder needs it.
 BUILDERS_TRANSFORMERS = "transformers==5.27.1"
+KOKORO_JS = (
+    "kokoro-js",
+    "1.2.1",
+    "oq0HZJWis3t8lERkMJh84WLU86dpYD0EuBPtqYnLlQzyFP1OkyBRDcweAqCfhNOpltyN9j/azp1H6uuC47gShw==",
+)
 
 
 def run(*command, **options):
@@ -63,11 +68,11 @@ def by_builder(model, precision, folder, **options):
         run_exporter(*command, "--cache_dir", scratch, "--extra_options", *extras, for_builder=True)
 
 
-def seeded_by_builder(model_type, folder):
+def seeded_by_builder(model_type, folder, **options):
     script = Path(__file__).with_name("seeded_checkpoint.py")
     with tempfile.TemporaryDirectory() as checkpoint:
         run_exporter(script, model_type, SMOLLM, checkpoint, for_builder=True)
-        by_builder(Path(checkpoint), "int4", folder)
+        by_builder(Path(checkpoint), "int4", folder, **options)
 
 
 def by_optimum(model, task, folder):
@@ -85,6 +90,15 @@ def as_published(repository, pattern, folder):
     snapshot_download(repository, allow_patterns=pattern, local_dir=folder)
 
 
+def kokoro_voice():
+    """The file of a voice, from the npm package of Kokoro's makers."""
+
+    def fetch(path):
+        path.write_bytes(dict(cache._npm_files(*KOKORO_JS))[f"voices/{path.name}"])
+
+    return cached_file("af_heart.bin", fetch)
+
+
 # Each fills the folder that it is given.
 RECIPES = {
     "smol-int4": partial(by_builder, SMOLLM, "int4"),
@@ -93,7 +107,8 @@ RECIPES = {
     "smol-graph": partial(by_builder, SMOLLM, "int4", enable_webgpu_graph=True),
     "smol-optimum": partial(by_optimum, SMOLLM, "text-generation-with-past"),
     "qwen3-seeded": partial(seeded_by_builder, "qwen3"),
-    "gemma3-seeded": partial(seeded_by_builder, "gemma3_text"),
+    "qwen3-seeded-unfused": partial(seeded_by_builder, "qwen3", fuse_qk_norm_gqa=False),
+    "gemma2-seeded": partial(seeded_by_builder, "gemma2"),
     "minilm-optimized": optimized_minilm,
     "whisper": partial(by_optimum, "openai/whisper-tiny", "automatic-speech-recognition-with-past"),
     "dinov2": partial(by_optimum, "facebook/dinov2-small", "feature-extraction"),

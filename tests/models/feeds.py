@@ -26,17 +26,18 @@ def whisper_feeds():
     return {"input_features": np.random.default_rng(0).random((1, 80, 3000), np.float32) * 2 - 1}
 
 
-def piper_feeds(length):
+def piper_feeds(length, stretch=1):
     """The scales of its two noises are zero, so that the result can be checked."""
     phonemes = np.random.default_rng(0).integers(0, PIPER_PHONEMES, (1, length), np.int64)
-    return {"input": phonemes, "input_lengths": np.int64([length]), "scales": np.float32([0, 1, 0])}
+    return {"input": phonemes, "input_lengths": np.int64([length]), "scales": np.float32([0, stretch, 0])}
 
 
 def dinov2_feeds(height, width):
     return {"pixel_values": np.random.default_rng(0).standard_normal((1, 3, height, width), np.float32)}
 
 
-def kokoro_feeds():
-    """It says "hello", in a voice that is drawn from a seed."""
-    style = np.random.default_rng(0).standard_normal((1, 256), np.float32) / 10
-    return {"input_ids": np.int64([[0, 50, 83, 54, 156, 57, 135, 0]]), "style": style, "speed": np.float32([1])}
+def kokoro_feeds(voice_file):
+    """It says "hello world". A voice has a style for each number of phonemes."""
+    phonemes = [50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46]
+    style = np.fromfile(voice_file, np.float32).reshape(-1, 1, 256)[len(phonemes)]
+    return {"input_ids": np.int64([[0, *phonemes, 0]]), "style": style, "speed": np.float32([1])}

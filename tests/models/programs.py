@@ -58,14 +58,11 @@ async def transcribe(session, past_length):
     state = {name: seeded_cache(name) for name in carried.values()}
     sound = (1, WHISPER_FRAMES, WHISPER_HEADS * WHISPER_HEAD_SIZE)
     state["encoder_hidden_states"] = random.standard_normal(sound, np.float32)
-    position = past_length
     for step, feeds in enumerate(decoder_steps(WHISPER_TOKENS, 1 if past_length else WHISPER_PROMPT_LENGTH, names)):
-        end = position + feeds["input_ids"].shape[1]
-        feeds |= {"use_cache_branch": np.array([step > 0]), "cache_position": np.arange(position, end, dtype=np.int64)}
-        outputs = await run_named(session, feeds | state)
+        outputs = await run_named(session, feeds | state | {"use_cache_branch": np.array([step > 0])})
         # After the first run, the merged decoder gives empty stand-ins for the encoder's keys and values.
         state |= {past: outputs[present] for present, past in carried.items() if np.size(outputs.get(present, []))}
-        results, position = results | labelled(outputs, step), end
+        results |= labelled(outputs, step)
     return results
 
 

@@ -6,6 +6,7 @@ import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 SIZES = {
+    "num_hidden_layers": 2,
     "hidden_size": 128,
     "intermediate_size": 256,
     "num_attention_heads": 4,
@@ -13,15 +14,12 @@ SIZES = {
     "head_dim": 64,
     "max_position_embeddings": 256,
 }
-LAYERS = {
-    "qwen3": {"num_hidden_layers": 2},
-    # Its sixth layer is the first that sees past the window, which a short prompt must overflow.
-    "gemma3_text": {"num_hidden_layers": 6, "sliding_window": 4},
-}
+# A short prompt must overflow the window, and small scores must feel their cap.
+EXTRAS = {"qwen3": {}, "gemma2": {"sliding_window": 4, "attn_logit_softcapping": 1.0}}
 
 model_type, tokenizer_name, folder = sys.argv[1:]
 tokenizer = AutoTokenizer.from_pretrained(tokenizer_name)  # The builder insists on one.
-config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **SIZES, **LAYERS[model_type])
+config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **SIZES, **EXTRAS[model_type])
 torch.manual_seed(0)
 model = AutoModelForCausalLM.from_config(config)
 with torch.no_grad():
