@@ -21,6 +21,7 @@ from .table import jobs
 from .timeline import Timeline
 
 MOST_BLOCKED_MS = 100
+PEER_ALLOWANCE = 10  # Times our own tolerance. Only a gross error should void a peer's time.
 SECONDS_ON_HARDWARE = 60
 SECONDS_ON_SOFTWARE = 600
 
@@ -74,7 +75,7 @@ class JobRunner:
         task = job.task(job.model)
         job.model.write(self._folder)
         expected = job.model.expected(task, self._folder)
-        attempts = self._ours(job, task, expected) | self._peers(task, expected)
+        attempts = self._ours(job, task, expected) | self._peers(job, task, expected)
         self._print_stages(job, attempts)
         for row in rows:
             entry = {"group": "jobs", "name": row_name(job, row), "source": job.model.source}
@@ -102,15 +103,15 @@ class JobRunner:
                 break
         return attempts
 
-    def _peers(self, task, expected):
-        attempts = {}
+    def _peers(self, job, task, expected):
+        attempts, tolerance = {}, max(PEER_TOLERANCE, PEER_ALLOWANCE * job.tolerance)
         for peer in self._options.peers:
             if ways := {label: way for label, way in task.peer_ways(expected).items() if way.peer == peer}:
                 with self._browsers.take() as browser:
                     logs = {
                         label: browser.call("guest.peer", way, timeout=self._timeout) for label, way in ways.items()
                     }
-                attempts[peer] = [Attempt(each, expected, PEER_TOLERANCE, label) for label, each in logs.items()]
+                attempts[peer] = [Attempt(each, expected, tolerance, label) for label, each in logs.items()]
         return attempts
 
     def _judged(self, row, attempts):

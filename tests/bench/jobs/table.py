@@ -18,6 +18,7 @@ REPEATS = 21
 PROMPT_TOKENS = 16
 SMOLLM_VOCABULARY = 49152
 SMOLLM_EMPTY_CACHE = (1, 3, 0, 64)  # Batch, heads, positions, head size.
+PIPER_STRETCH = 4  # Seeded weights speak fast. This makes the sound about as long as the real voice's.
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ def jobs(small):
         Job(
             f"Piper on {size(100, 4)} phonemes",
             models.PIPER,
-            repeated(piper_feeds(size(100, 4)), size(11, 2), capturable=False),  # Its sizes follow from its data.
+            repeated(piper_feeds(size(100, 4), PIPER_STRETCH), size(11, 2), capturable=False),  # Its data sets sizes.
             [first_result, warm],
         ),
     ]
