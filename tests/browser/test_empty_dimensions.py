@@ -51,6 +51,7 @@ def cache_alone(q, k, v, past_key, past_value, *_):
 BY_NUMPY = {
     "ms.BiasAdd": lambda x, bias, skip: [x + bias + skip],
     "ms.BiasSplitGelu": lambda x, bias: [np.split(x, 2, axis=-1)[0]],
+    "Multinomial m": lambda logits: [np.empty((0, 1))],
     "ms.GatedAdd": like_first,
     "wgkernels.Atan2": like_first,
     "ms.ComplexMul": like_first,

@@ -48,8 +48,9 @@ def test_interpolation(gpu, shape, transform, attrs):
     check_resize(gpu, normal(*shape), transform, extrapolation_value=7.0, **attrs)
 
 
-def test_interpolated_bytes_saturate(gpu):
-    x = (normal(3, 20, 30) > 0).astype(U8) * 255
+@pytest.mark.parametrize("dtype", [U8, np.uint16])
+def test_interpolated_integers_saturate(gpu, dtype):
+    x = (normal(3, 20, 30) > 0).astype(dtype) * np.iinfo(dtype).max
     check_resize(gpu, x, "asymmetric", mode="cubic", scales=[1.0, 2, 2])
 
 

@@ -12,8 +12,9 @@ F32, F16, I64, I32, I8 = np.float32, np.float16, np.int64, np.int32, np.int8
 
 @pytest.mark.parametrize(
     "reduction, dtype",
-    [("none", I64), ("add", F32), ("mul", I8), ("mul", I64), ("max", F16), ("min", I32), ("mean", I64), ("mean", F32)],
-)
+    [("none", I64), ("add", F32), ("mul", I8), ("mul", I64), ("max", F16), ("min", I32), ("mean", I64), ("mean", F32),
+     ("mul", np.uint16)],
+)  # fmt: skip
 def test_scatter_elements(gpu, reduction, dtype):
     x, updates = data(6, 11, 20, dtype=dtype), data(5, 30, 17, dtype=dtype)
     inputs, attrs = {"data": x, "indices": indices(11, 5, 30, 17), "updates": updates}, {"axis": 1}

@@ -156,7 +156,7 @@ def missing(counted, outside):
     ]
     yield f"With the number of their cases: {', '.join(absent)}."
     names = sorted(op_id.removeprefix("ai.onnx.") for op_id in outside.difference(builtin_ids()))
-    yield f"Outside the count: {', '.join(names)}, and those for strings, sequences and random numbers."
+    yield f"Outside the count: {', '.join(names)}, and those for strings and sequences."
 
 
 def plain(text):
