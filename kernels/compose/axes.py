@@ -33,6 +33,11 @@ def unrolled_fields(count: int, fields: Sequence[Field]) -> list[Field]:
     ]
 
 
+def smallest_of(values: str, count: int = MAX_RANK) -> str:
+    """Of a list's first `count` entries. Unlike with `sort`, a plan then holds however they are ordered."""
+    return f"min({', '.join(unrolled(values + '[{k}]', count))})"
+
+
 def counted_from_start(axis: str = "attrs.axis", rank: str = "rank") -> str:
     return f"{axis} + ({rank} if {axis} < 0 else 0)"
 

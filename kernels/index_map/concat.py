@@ -4,9 +4,13 @@ from __future__ import annotations
 
 from kernels.compose import ANYTHING, Check, Operator, Port, Variant, integer, read, u32
 from kernels.compose.axes import counted_from_start, has_axis, unrolled, unrolled_fields
+from kernels.compose.units import IS_LARGE
 from kernels.index_map.mapping import index_map
 
 _MOST_PARTS = 4
+
+# Along the last axis this changes whenever a part grows by one, so there it is asked only of large results.
+_WHOLE_RUNS = " + ".join(unrolled("runs[{k}] % perVector", _MOST_PARTS)) + " == 0"
 
 
 def _join(variant_id: str, parts: int) -> Variant:
@@ -17,7 +21,7 @@ def _join(variant_id: str, parts: int) -> Variant:
         source="input0",
         sink="concat_result",
         operands=[read(f"input{k}", f"source{k}", element="$unit") for k in range(1, parts)],
-        in_vectors=" + ".join(unrolled("runs[{k}] % perVector", _MOST_PARTS)) + " == 0",
+        in_vectors=f"(axis < rank - 1 or {IS_LARGE}) and {_WHOLE_RUNS}",
         fields=unrolled_fields(_MOST_PARTS, u32(run="runs[{k}] // lanes")),
     )
 

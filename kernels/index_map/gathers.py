@@ -8,8 +8,10 @@ from kernels.index_map.locating import (
     ELEMENTS,
     INDEX_FAULTS,
     INDEX_TYPES,
+    RUN_FIELDS,
     SLICE_CHECKS,
     SLICE_FIELDS,
+    runs,
     slices,
 )
 from kernels.index_map.mapping import WHOLE_RUNS, index_map
@@ -27,12 +29,7 @@ GATHER = Operator(
     outputs=_OUTPUTS,
     types=_TYPES,
     attributes={"axis": integer(0)},
-    derive={
-        "rank": "ranks.data",
-        "axis": counted_from_start(),
-        "run": "inner(shapes.data, axis)",
-        "outputShape": "prefix(shapes.data, axis) + shapes.indices + suffix(shapes.data, axis + 1)",
-    },
+    derive=runs(),
     checks=[has_axis("data")],
     variants=[
         index_map(
@@ -41,7 +38,7 @@ GATHER = Operator(
             source="data",
             operands=_OPERANDS,
             in_vectors=WHOLE_RUNS,
-            fields=u32(run="run // lanes", count="numel(shapes.indices)", length="shapes.data[axis]"),
+            fields=RUN_FIELDS,
         )
     ],
 )

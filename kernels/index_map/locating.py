@@ -1,4 +1,4 @@
-"""The two ways in which `indices` points into `data`, which a gather and its scatter share."""
+"""The three ways in which `indices` points into `data`, which the gathers and the scatters share."""
 
 from __future__ import annotations
 
@@ -10,6 +10,20 @@ INDEX_TYPES = ("int32", "int64")
 INDEX_FAULTS = faults("indices holds $value, which is out of range for an axis of length $limit.")
 
 _MOST_CROPPED = 3
+
+
+def runs(*, shape: str = "shapes.data", axis: str = "attrs.axis") -> Derive:
+    """For locate-run.wgsl.jinja: each index gives a position on one axis, and takes all of the others."""
+    return {
+        "rank": "ranks.data",
+        "dataShape": shape,
+        "axis": counted_from_start(axis),
+        "run": "inner(dataShape, axis)",
+        "outputShape": "prefix(dataShape, axis) + shapes.indices + suffix(dataShape, axis + 1)",
+    }
+
+
+RUN_FIELDS = u32(run="run // lanes", count="numel(shapes.indices)", length="dataShape[axis]")
 
 ELEMENTS: Derive = {
     "rank": "ranks.data",

@@ -39,7 +39,7 @@ def index_map(
     variant_id: str,
     *,
     shader: str,
-    source: str,
+    source: str | None,
     sink: str = "output",
     operands: Sequence[Binding] = (),
     fields: Sequence[Field],
@@ -51,7 +51,7 @@ def index_map(
     """Fills the port `sink`, whose shape is the derive `outputShape`, by the function `moved` of `shader`.
 
     A unit is 16 bytes where `in_vectors` holds, and else one element. It has `lanes` elements and the WGSL type `unit`.
-    The template sees the port `source` as units, the further `operands`, and `fields` in `params`.
+    The template sees the port `source`, if any, as units, the further `operands`, and `fields` in `params`.
     """
     units = {
         "lanes": f"perVector if {in_vectors} else 1",
@@ -63,7 +63,7 @@ def index_map(
         name="move",
         shader=f"index_map/{shader}.wgsl.jinja",
         bindings=[
-            read(source, "source", element="$unit"),
+            *([read(source, "source", element="$unit")] if source else []),
             *operands,
             write(sink, "sink", element="$unit"),
             params(fields),

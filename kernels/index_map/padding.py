@@ -22,13 +22,14 @@ from kernels.compose.axes import (
     MAX_RANK,
     at_most_axes,
     on_host,
+    smallest_of,
     unrolled,
     unrolled_fields,
     unrolled_records,
 )
+from kernels.compose.units import IS_LARGE
 from kernels.index_map.mapping import WHOLE_RUNS, index_map
 
-_MOST_PADDED = 4
 _AXIS_FIELDS = [
     *u32(step="inner(sizes, padded[{k}]) // lanes", size="sizes[padded[{k}]]", dataSize="dims[padded[{k}]]"),
     *i32(before="before[padded[{k}]]", kept="kept[padded[{k}]]"),
@@ -42,16 +43,15 @@ def _pad(variant_id: str, when: str, *operands: Binding) -> Variant:
         shader="pad",
         source="data",
         operands=operands,
-        in_vectors=WHOLE_RUNS,
-        fields=unrolled_fields(_MOST_PADDED, _AXIS_FIELDS),
+        in_vectors=f"{IS_LARGE} and {WHOLE_RUNS}",
+        fields=unrolled_fields(MAX_RANK, _AXIS_FIELDS),
     )
 
 
 PAD = Operator(
     "ai.onnx.Pad",
     since_version=25,
-    description="Pads up to 4 axes out of at most 8. "
-    "Negative pads crop, before any edge is copied, mirrored or wrapped.",
+    description="Pads any of up to 8 axes. Negative pads crop, before any edge is copied, mirrored or wrapped.",
     inputs={"data": Port(), "pads": HOST_INPUT, "constant_value": Port(optional=True), "axes": HOST_INPUT},
     outputs={"output": Port(shape="outputShape")},
     types={"T": ANYTHING},
@@ -75,9 +75,9 @@ PAD = Operator(
         "allAxes": unrolled_records(axis="{k}", padded="before[{k}] != 0 or after[{k}] != 0"),
         "paddedAxes": "allAxes | selectattr('padded') | map(attribute='axis')",
         "paddedCount": "paddedAxes | length",
-        "padded": f"paddedAxes + fill(0, {_MOST_PADDED})",
-        "smallestSize": "sizes | sort | first",
-        "fewestKept": "kept | sort | first",
+        "padded": f"paddedAxes + fill(0, {MAX_RANK})",
+        "smallestSize": smallest_of("sizes"),
+        "fewestKept": smallest_of("kept"),
         "run": "inner(outputShape, paddedAxes | last) if paddedCount > 0 else numel(outputShape)",
     },
     checks=[
@@ -88,7 +88,6 @@ PAD = Operator(
             "attrs.pads | length == 2 * axisCount",
             "pads must have two values for each axis of `data`, but has `attrs.pads | length`",
         ),
-        Check(f"paddedCount <= {_MOST_PADDED}", f"at most {_MOST_PADDED} axes may be padded, but `paddedCount` are"),
         Check("smallestSize >= 0", "the pads `attrs.pads` crop more than `data` holds"),
         Check(
             "mode == 'constant' or fewestKept >= 1 or smallestSize == 0",

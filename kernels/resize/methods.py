@@ -127,7 +127,7 @@ TABLED = Variant(
             Pass(
                 name=f"taps of axis {slot}",
                 shader="resize/list-taps.wgsl.jinja",
-                derive={"slot": slot},
+                derive={"slot": slot, "axisMoves": "moves[slot]", "excludesOutside": "attrs.exclude_outside == 1"},
                 bindings=[write(table, "table", element="vec2u"), _LINE],
                 dispatch=threads("outSize[slot] if span > slot else 0", 64),
             )

@@ -1,4 +1,4 @@
-"""Copies a view of a tensor: in runs, or plane by plane where that takes a transposition."""
+"""Copies a view of a tensor: a small one element by element, a large one in runs or by transposing planes."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from kernels.compose import (
     write,
 )
 from kernels.compose.axes import MAX_RANK, unrolled, unrolled_fields, unrolled_records
-from kernels.compose.units import ELEMENT_BITS
+from kernels.compose.units import ELEMENT_BITS, IS_LARGE
 
 TUNABLES = {
     "ITEMS": 2,  # Vectors that a thread copies.
@@ -43,8 +43,30 @@ class View:
     offset: Expression = 0
 
 
-def strided_copy(source: str, sink: str, view: View) -> Variant:
+def strided_copy(source: str, sink: str, view: View) -> list[Variant]:
     """Writes `view` of the port `source` to the port `sink`, whose shape is the derive `outputShape`."""
+    derive = merged(ELEMENT_BITS, _strides(view))
+    return [_by_layout(source, sink, derive), _by_elements(source, sink, derive)]
+
+
+def _by_elements(source: str, sink: str, derive: Derive) -> Variant:
+    """Nothing is chosen by the sizes, so one plan and one shader serve every view."""
+    axes = unrolled_fields(MAX_RANK, u32(size="viewSizes[{k}]", stride=_wrapped("viewStrides[{k}]")))
+    copy = Pass(
+        name="copy elements",
+        shader="strided/copy-elements.wgsl.jinja",
+        derive={"items": 1, "mostAxes": MAX_RANK},
+        bindings=[
+            read(source, "source", element="$element"),
+            write(sink, "sink", element="$element"),
+            Uniform([*u32(units="total", offset="viewOffset"), *axes]),
+        ],
+        dispatch=threads("total", 256),
+    )
+    return Variant("elements", derive=derive, steps=[copy])
+
+
+def _by_layout(source: str, sink: str, derive: Derive) -> Variant:
     buffers: list[Binding] = [
         read(source, "source", element="$sourceUnit"),
         write(sink, "sink", element="$unit"),
@@ -88,12 +110,16 @@ def strided_copy(source: str, sink: str, view: View) -> Variant:
         dispatch=workgroups("0 if inBlocks or inTiles else ceilDiv(total // lanes, 256 * items)"),
     )
     return Variant(
-        "strided", derive=merged(ELEMENT_BITS, _strides(view), _BREAKS, _PLANES), steps=[blocks, tiles, runs]
+        "strided",
+        priority=1,
+        demote_when=[f"not ({IS_LARGE})"],
+        derive=merged(derive, _MOVING_AXES, _BREAKS, _PLANES),
+        steps=[blocks, tiles, runs],
     )
 
 
 def _strides(view: View) -> Derive:
-    """The `sizes` and `strides` of the view's axes that are longer than 1, from the innermost."""
+    """`viewSizes` and `viewStrides`, padded with axes of size 1. Along such an axis the stride is 0."""
     return {
         "total": "numel(outputShape)",
         "ones": f"fill(1, {MAX_RANK})",
@@ -102,15 +128,21 @@ def _strides(view: View) -> Derive:
         "viewOrder": f"({view.order}) + {list(range(MAX_RANK))}",
         "viewSteps": view.steps,
         "viewOffset": view.offset,
-        "sourceStrides": unrolled("inner(sourceSizes, {k}) if sourceSizes[{k}] > 1 else 0"),
-        "viewAxes": unrolled_records(
-            size="viewSizes[{k}]", stride="sourceStrides[viewOrder[{k}]] * viewSteps[{k}]", moves="viewSizes[{k}] > 1"
+        "viewRank": f"({view.shape}) | length",
+        "sourceStrides": unrolled("inner(sourceSizes, {k}) * min(sourceSizes[{k}] - 1, 1) if viewRank > {k} else 0"),
+        "viewStrides": unrolled(
+            "min(viewSizes[{k}] - 1, 1) * viewSteps[{k}] * sourceStrides[viewOrder[{k}]] if viewRank > {k} else 0"
         ),
-        "moving": "viewAxes | selectattr('moves') | reverse",
-        "sizes": "(moving | map(attribute='size')) + ones",
-        "strides": f"(moving | map(attribute='stride')) + fill(0, {MAX_RANK})",
     }
 
+
+# Those that are longer than 1, from the innermost.
+_MOVING_AXES: Derive = {
+    "viewAxes": unrolled_records(size="viewSizes[{k}]", stride="viewStrides[{k}]", moves="viewSizes[{k}] > 1"),
+    "moving": "viewAxes | selectattr('moves') | reverse",
+    "sizes": "(moving | map(attribute='size')) + ones",
+    "strides": f"(moving | map(attribute='stride')) + fill(0, {MAX_RANK})",
+}
 
 # A break is an axis at which the source does not simply run on from the axes inside it. Only breaks cost work.
 _BREAKS: Derive = {

@@ -27,7 +27,7 @@ TRANSPOSE = Operator(
             "perm must name each axis of `data` once, counting from 0, but is `perm`",
         ),
     ],
-    variants=[strided_copy("data", "transposed", View(source_shape="shapes.data", order="perm"))],
+    variants=strided_copy("data", "transposed", View(source_shape="shapes.data", order="perm")),
 )
 
 
@@ -56,7 +56,7 @@ def _block_transposition(op_id: str, description: str, *, derive: Derive, divide
             Check("block >= 1", "blocksize must be at least 1, but is `block`"),
             divides,
         ],
-        variants=[strided_copy("input", "output", view)],
+        variants=strided_copy("input", "output", view),
     )
 
 

@@ -1,7 +1,16 @@
 """Slice and Split, which take a range of an axis."""
 
 from kernels.compose import ANYTHING, Check, Operator, Port, integer, integers
-from kernels.compose.axes import HOST_INPUT, MAX_RANK, at_most_axes, counted_from_start, has_axis, on_host, unrolled
+from kernels.compose.axes import (
+    HOST_INPUT,
+    MAX_RANK,
+    at_most_axes,
+    counted_from_start,
+    has_axis,
+    on_host,
+    smallest_of,
+    unrolled,
+)
 from kernels.strided.copying import TUNABLES, View, strided_copy
 
 _MOST_PARTS = 32
@@ -9,6 +18,10 @@ _MOST_PARTS = 32
 
 def _clamped(position: str, lowest: str) -> str:
     return f"min(max({position} + (dims[{{k}}] if {position} < 0 else 0), {lowest}), dims[{{k}}] + lowest[{{k}}])"
+
+
+def _if_cut(formula: str, otherwise: str = "0") -> list[str]:
+    return unrolled(f"{formula} if isCut[{{k}}] else {otherwise}")
 
 
 def _sum(values: str, count: int) -> str:
@@ -35,15 +48,16 @@ SLICE = Operator(
         "count": "attrs.starts | length",
         "axes": "attrs.axes if has(attrs, 'axes') else reversedAxes(count) | reverse",
         "givenSteps": "attrs.steps if has(attrs, 'steps') else fill(1, count)",
-        "step": unrolled("axisValue(givenSteps, axes, {k}, rank, 1)"),
-        "start": unrolled("axisValue(attrs.starts, axes, {k}, rank, 0)"),
-        "end": unrolled("axisValue(attrs.ends, axes, {k}, rank, dims[{k}])"),
+        "isCut": unrolled("rank > {k} and hasAxis(axes, {k}, rank)"),
+        "step": _if_cut("axisValue(givenSteps, axes, {k}, rank, 1)", "1"),
+        "start": _if_cut("axisValue(attrs.starts, axes, {k}, rank, 0)"),
+        "end": _if_cut("axisValue(attrs.ends, axes, {k}, rank, dims[{k}])"),
         "lowest": unrolled("-1 if step[{k}] < 0 else 0"),
-        "first": unrolled(_clamped("start[{k}]", lowest="0")),
-        "stop": unrolled(_clamped("end[{k}]", lowest="lowest[{k}]")),
-        "lengths": unrolled("max(0, ceilDiv(stop[{k}] - first[{k}], step[{k}]))"),
+        "first": _if_cut(_clamped("start[{k}]", lowest="0")),
+        "stop": _if_cut(_clamped("end[{k}]", lowest="lowest[{k}]")),
+        "lengths": _if_cut("max(0, ceilDiv(stop[{k}] - first[{k}], step[{k}]))", "dims[{k}]"),
         "outputShape": "prefix(lengths, rank)",
-        "skips": unrolled("first[{k}] * inner(dims, {k}) if rank > {k} else 0"),
+        "skips": _if_cut("first[{k}] * inner(dims, {k})"),
     },
     checks=[
         *on_host("starts", "ends", "axes", "steps"),
@@ -65,9 +79,9 @@ SLICE = Operator(
         ),
         Check("0 not in givenSteps", "no step may be 0, but steps is `attrs.steps`"),
     ],
-    variants=[
-        strided_copy("data", "output", View(source_shape="shapes.data", steps="step", offset=_sum("skips", MAX_RANK)))
-    ],
+    variants=strided_copy(
+        "data", "output", View(source_shape="shapes.data", steps="step", offset=_sum("skips", MAX_RANK))
+    ),
 )
 
 SPLIT = Operator(
@@ -107,17 +121,15 @@ SPLIT = Operator(
         Check("parts >= 1", "there must be at least one part, not `parts`"),
         Check("attrs.part >= 0 and attrs.part < parts", "part must be from 0 to `parts - 1`, but is `attrs.part`"),
         Check(f"not listed or parts <= {_MOST_PARTS}", f"split may have at most {_MOST_PARTS} sizes, but has `parts`"),
-        Check("all | sort | first >= 0", "split must have no negative size, but is `attrs.split`"),
+        Check(f"{smallest_of('all', _MOST_PARTS)} >= 0", "split must have no negative size, but is `attrs.split`"),
         Check(
             f"not listed or {_sum('all', _MOST_PARTS)} == length",
             "split must add up to `length`, the size of axis `axis` of `input`, but is `attrs.split`",
         ),
     ],
-    variants=[
-        strided_copy(
-            "input",
-            "output",
-            View(source_shape="[before, length, after]", shape="[before, partLength, after]", offset="start * after"),
-        )
-    ],
+    variants=strided_copy(
+        "input",
+        "output",
+        View(source_shape="[before, length, after]", shape="[before, partLength, after]", offset="start * after"),
+    ),
 )

@@ -1,7 +1,7 @@
 """Expand and Tile, which read the same elements several times."""
 
 from kernels.compose import ANYTHING, Check, Operator, Port, integers
-from kernels.compose.axes import HOST_INPUT, MAX_RANK, at_most_axes, on_host, unrolled
+from kernels.compose.axes import HOST_INPUT, MAX_RANK, at_most_axes, on_host, smallest_of, unrolled
 from kernels.strided.copying import TUNABLES, View, strided_copy
 
 EXPAND = Operator(
@@ -13,14 +13,18 @@ EXPAND = Operator(
     types={"T": ANYTHING},
     attributes={"shape": integers(required=True)},
     tunables=TUNABLES,
-    derive={"outputShape": "broadcastShape(shapes.input, attrs.shape)", "rank": "outputShape | length"},
+    derive={
+        "target": f"attrs.shape + fill(1, {MAX_RANK})",
+        "outputShape": "broadcastShape(shapes.input, attrs.shape)",
+        "rank": "outputShape | length",
+    },
     checks=[
         *on_host("shape"),
-        Check("(attrs.shape + [0]) | sort | first >= 0", "shape must have no negative size, but is `attrs.shape`"),
+        Check(f"{smallest_of('target')} >= 0", "shape must have no negative size, but is `attrs.shape`"),
         Check("outputShape is defined", "`input` cannot be broadcast against the shape `attrs.shape`"),
         Check(f"rank <= {MAX_RANK}", f"the result may have at most {MAX_RANK} axes, but would have `rank`"),
     ],
-    variants=[strided_copy("input", "output", View(source_shape="fill(1, rank - ranks.input) + shapes.input"))],
+    variants=strided_copy("input", "output", View(source_shape="fill(1, rank - ranks.input) + shapes.input")),
 )
 
 TILE = Operator(
@@ -54,18 +58,16 @@ TILE = Operator(
             "attrs.repeats | length == rank",
             "repeats must have one value for each axis of `input`, but has `attrs.repeats | length`",
         ),
-        Check("times | sort | first >= 0", "repeats must not be negative, but is `attrs.repeats`"),
+        Check(f"{smallest_of('times')} >= 0", "repeats must not be negative, but is `attrs.repeats`"),
         Check(
             f"factorCount <= {MAX_RANK}",
             f"at most {MAX_RANK} of the sizes of `input` and the repeats `attrs.repeats` may be above 1, "
             "but `factorCount` are",
         ),
     ],
-    variants=[
-        strided_copy(
-            "input",
-            "output",
-            View(source_shape="tiledAxes | map(attribute='source')", shape="tiledAxes | map(attribute='size')"),
-        )
-    ],
+    variants=strided_copy(
+        "input",
+        "output",
+        View(source_shape="tiledAxes | map(attribute='source')", shape="tiledAxes | map(attribute='size')"),
+    ),
 )

@@ -21,6 +21,8 @@ def cases(*rows):
 UNDEFINED = cases(
     "STFT frame", "ms.MultiHeadAttention width", "ms.MultiHeadAttention-past width", "ms.GroupQueryAttention width"
 )
+# Every index is out of range for an empty table.
+UNDEFINED |= cases("wgkernels.GatherBytes k", "ms.GatherBlockQuantized k")
 CASES = [(name, size) for name, example in BY_NAME.items() for size in example.sizes]
 
 
@@ -64,6 +66,7 @@ BY_NUMPY = {
     "ms.SkipSimplifiedLayerNormalization": lambda x, *_: [x, for_each_row(x, 0.0), for_each_row(x, np.nan), x],
     "ms.FusedConv": lambda x, w, b, z: [z],
     "ms.GemmFastGelu": lambda a, b, c: [fast_gelu(a @ b + c)],
+    "wgkernels.GatherBytes": lambda x, where: [np.take(x, where.astype(int), 1)],
     "wgkernels.Linear": leaky_bias,
     "wgkernels.SplitGemm": leaky_bias,
     "Attention": lambda q, k, v: [np.zeros((*q.shape[:3], v.shape[3]))],

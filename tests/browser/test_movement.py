@@ -53,6 +53,7 @@ def test_transpose(gpu, shape, perm, dtype):
         ({2: (1, 33, 1)}, F32),
         ({0: (LAST, -LAST, -1), 2: (-2, 5, -3), 1: (1, LAST, 2)}, I64),
         ({1: (-1, LAST, LAST)}, F32),
+        ({1: (7, -LAST, -LAST)}, F32),
         ({1: (5, 2, 1)}, F32),
     ],
 )
@@ -167,6 +168,20 @@ def test_pad(gpu, mode, widths, dtype):
     cropped = x[tuple(slice(max(-before, 0), min(after, 0) or None) for before, after in widths)]
     want = np.pad(cropped, np.maximum(widths, 0), mode, **options)
     check(gpu, "Pad", {"data": x, "pads": np.transpose(widths).ravel(), **value}, want, mode=mode)
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect"])
+def test_pad_on_every_axis(gpu, mode):
+    x, widths = data(2, 3, 2, 2, 3, 2, 2, 3), [(1, 0), (0, 1), (1, 1), (0, 1), (2, 0), (1, 0), (0, 1), (1, 2)]
+    check(gpu, "Pad", {"data": x, "pads": np.transpose(widths).ravel()}, np.pad(x, widths, mode), mode=mode)
+
+
+@pytest.mark.parametrize("mode, dtype", [("constant", F32), ("constant", F16), ("constant", I64), ("wrap", F32)])
+def test_a_large_pad_in_vectors(gpu, mode, dtype):
+    x, fill = data(3, 100, 1024, dtype=dtype), data(dtype=dtype)
+    value, options = ({"constant_value": fill}, {"constant_values": fill}) if mode == "constant" else ({}, {})
+    want = np.pad(x, [(0, 0), (2, 3), (0, 0)], mode, **options)
+    check(gpu, "Pad", {"data": x, "pads": [0, 2, 0, 0, 3, 0], **value}, want, mode=mode)
 
 
 @pytest.mark.parametrize("upper, k", [(1, 3), (0, -2), (0, LAST)])

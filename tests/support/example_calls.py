@@ -242,6 +242,10 @@ _TABLE = {
     "SpaceToDepth": lambda n=2, c=2, h=3, w=5: given(real(n, c, 2 * h, 2 * w), blocksize=2),
     "ReverseSequence": lambda steps=4, batch=3, n=2: given(real(steps, batch, n), below(steps + 1, batch)),
     "Gather": lambda m=3, k=5, n=2, picks=4: given(real(m, k, n), below(k, picks), axis=1),
+    "wgkernels.GatherBytes": lambda m=3, k=5, n=2, picks=4: given(u8(m, k, n), below(k, picks), axis=1),
+    "com.microsoft.GatherBlockQuantized": lambda k=5, blocks=3, picks=4: given(
+        u8(k, 8 * blocks), below(k, picks), share(k, blocks), u8(k, (blocks + 1) // 2), block_size=16
+    ),
     "GatherElements": lambda m=3, k=5, picks=4: given(real(m, k), below(k, m, picks), axis=1),
     "GatherND": lambda k=5, n=2, picks=4: given(real(k, n), below(k, picks, 1)),
     "Scatter ScatterElements": lambda m=3, k=5, picks=4: given(
