@@ -85,6 +85,8 @@ export interface SessionOptions {
   externalData?: Record<string, Source>;
   /** Follows each download, in bytes. */
   progress?: (loaded: number, total: number | undefined) => void;
+  /** Sent as a bearer token to the origin of the model's URL, and nowhere else. */
+  token?: string;
 }
 
 /** Opens an ONNX model. Rejects with an `Error` named `ModelError` that lists all in it that cannot run. */

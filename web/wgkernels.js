@@ -34,14 +34,12 @@ export async function getKernel(name, { pyodide, ...options } = {}) {
 }
 
 export async function createSession(model, { pyodide, ...options } = {}) {
-  requireKnown(options, ["externalData", "progress"]);
-  const source = await toSource(model);
-  const files = [];
-  for (const [name, file] of Object.entries(options.externalData ?? {})) {
-    files.push({ name, source: await toSource(file) });
-  }
+  requireKnown(options, ["externalData", "progress", "token"]);
+  const source = toSource(model);
+  const files = Object.entries(options.externalData ?? {}).map(([name, file]) => ({ name, source: toSource(file) }));
+  const settings = [options.progress ?? undefined, options.token ?? undefined];
   pyodide ??= await startPyodide();
-  const runner = await open(pyodide, "create_session", source, files, options.progress ?? undefined);
+  const runner = await open(pyodide, "create_session", source, files, ...settings);
   return wrap(runner, "The session", ["outputs"]);
 }
 
@@ -91,10 +89,9 @@ function wrap(runner, label, knownOptions) {
 }
 
 /** A whole URL, or bytes. */
-async function toSource(file) {
+function toSource(file) {
   if (typeof file === "string" || file instanceof URL) return new URL(file, location.href).href;
-  if (file instanceof Blob) return file.arrayBuffer();
-  if (file instanceof ArrayBuffer || file instanceof Uint8Array) return file;
+  if (file instanceof Blob || file instanceof ArrayBuffer || file instanceof Uint8Array) return file;
   const got = file?.constructor?.name ?? file;
   throw namedError("CallError", `A model or its data is a URL, a Blob, an ArrayBuffer or a Uint8Array, not ${got}.`);
 }

@@ -20,7 +20,7 @@ from wgkernels.errors import KernelError
 from wgkernels.kernel.kernel import Kernel
 
 if TYPE_CHECKING:
-    from wgkernels.net.download import Progress
+    from wgkernels.net.streaming import Progress
     from wgkernels.onnx import InferenceSession
     from wgkernels.onnx.graph import NodeArg
 
@@ -64,11 +64,11 @@ async def get_kernel(name: str, options: str, fail: Fail) -> Runner | None:
 
 
 async def create_session(
-    model: Any, external_data: Iterable[Any], progress: Progress | None, fail: Fail
+    model: Any, external_data: Iterable[Any], progress: Progress | None, token: str | None, fail: Fail
 ) -> Runner | None:
     with _reporting(fail):
         files = {file.name: file.source for file in external_data}
-        session = await wgkernels.InferenceSession.create(model, external_data=files, progress=progress)
+        session = await wgkernels.InferenceSession.create(model, external_data=files, progress=progress, token=token)
         inputs, outputs = ([*map(describe_value, args)] for args in (session.get_inputs(), session.get_outputs()))
         return Runner(partial(_run_session, session), session.close, inputs=inputs, outputs=outputs)
     return None

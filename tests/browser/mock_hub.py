@@ -19,7 +19,7 @@ class MockHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.files = {}
-        """Contents by URL path."""
+        """By URL path: contents, or a function that answers."""
         self.branches = {}
         self.faults = defaultdict(deque)
         """By file name: functions that each answer one request, in the server's place."""
@@ -65,6 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
             commit = hub.branches.get((match["repo"], unquote(match["revision"])), match["revision"])
             target = f"/api/resolve-cache/kernels/{match['repo']}/{commit}/build/webgpu/{match['file']}"
             self.respond(307, headers={"Location": target, "X-Repo-Commit": commit})
+        elif callable(hub.files.get(self.path)):
+            hub.files[self.path](self)
         elif self.path in hub.files:
             commit = re.search("[0-9a-f]{40}", self.path)
             self.respond(200, hub.files[self.path], {"X-Repo-Commit": commit[0]} if commit else {})

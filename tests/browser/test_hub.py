@@ -14,7 +14,8 @@ from tests.browser import mock_hub
 from tests.browser.mock_hub import MockHub, rate_limited, reply, retry_after
 from tests.support.first_build import FIRST_BUILD
 from tests.support.packages import OP_ID, TEMPLATE, write_sources
-from wgkernels.net import download
+from wgkernels.net import download, retries
+from wgkernels.net import request as requesting
 from wgkernels.package.pack import pack
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
@@ -31,7 +32,7 @@ async def load_in_browser(device, name, options, limits):
     """Gives what the kernel makes of 1, which is its default factor."""
     with pytest.MonkeyPatch.context() as patch:
         for limit, value in {"FIRST_PAUSE_SECONDS": 0.01, **limits}.items():
-            patch.setattr(download, limit, value)
+            patch.setattr(next(each for each in (download, requesting, retries) if hasattr(each, limit)), limit, value)
         try:
             kernel = await wk.get_kernel(name, device=device, **options)
         except wk.PackageError as error:

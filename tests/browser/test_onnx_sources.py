@@ -41,11 +41,12 @@ async def run(device, source, **options):
 
 
 async def run_from_memory(device, content):
-    from js import Uint8Array
+    from js import Array, Blob, Uint8Array
 
     typed = Uint8Array.new(len(content))
     typed.assign(content)
-    return [await run(device, source) for source in (content, bytearray(content), typed, typed.buffer)]
+    sources = (content, bytearray(content), typed, typed.buffer, Blob.new(Array.of(typed)))
+    return [await run(device, source) for source in sources]
 
 
 async def run_from_files(device, files):
@@ -64,7 +65,7 @@ async def run_with_options(device, source, external_data=None):
 
 
 def test_a_model_opens_from_bytes_of_python_or_javascript(gpu):
-    assert gpu.call(run_from_memory, model_bytes()) == [SUM] * 4
+    assert gpu.call(run_from_memory, model_bytes()) == [SUM] * 5
 
 
 def test_a_path_finds_its_external_data_beside_it(gpu):

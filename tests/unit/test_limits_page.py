@@ -32,7 +32,7 @@ CONSTANTS = {
     "Tuned calls that an adapter's record keeps": "gpu.winners.MAX_WINNERS",
     "Characters of rendered shaders, over all devices": "plan.shader.MAX_CACHED_CHARACTERS",
     "Load at which queued work is submitted": "gpu.batch.MAX_BATCH_LOAD",
-    "Bytes in a downloaded model, or in one file of its weights": "onnx.source.MAX_FILE_BYTES",
+    "Bytes in a downloaded model, without its external data": "onnx.source.MAX_FILE_BYTES",
     "Nesting of a model's own functions": "onnx.inlining.MAX_CALL_DEPTH",
     "Nodes and calls that those functions come to": "onnx.inlining.MAX_INLINED_NODES",
     "Nesting of branches and loops": "onnx.reading.MAX_GRAPH_DEPTH",

@@ -136,6 +136,7 @@ def test_progress_follows_the_download(evaluate):
         ("createSession('empty.html')", "ModelError: This is not an ONNX model"),
         ("createSession([1, 2])", "CallError: A model or its data is a URL, a Blob"),
         ("createSession('lookup.onnx', { external_data: {} })", "CallError: There is no option external_data"),
+        ("createSession('lookup.onnx', { token: 'two words' })", "CallError: token must be"),
         ("session.run({})", "CallError: The feeds lack 'ids'"),
         ("session.run({ ids: x })", "CallError: The input 'ids' must be int64"),
         ("session.run({ ids }, { outputs: ['z'] })", "CallError: The model has no output 'z'"),

@@ -8,10 +8,13 @@ from urllib.parse import quote
 
 from wgkernels.browser.platform import JsObject, global_scope, js_error, script
 
+KEY_ORIGIN = "https://wgkernels.invalid"
+"""Cache Storage takes only URLs as keys. These are never fetched."""
+
 # Later releases must read what this one stores, so another layout takes another version. In this one, an entry's
 # URL is the prefix and its percent-encoded key, and its body is the value's raw SHA-256 and then the value.
 _CACHE_NAME = "wgkernels-{name}-v1"
-_URL_PREFIX = "https://wgkernels.invalid/?key="  # Cache Storage takes only URLs. This one is never fetched.
+_URL_PREFIX = f"{KEY_ORIGIN}/?key="
 _DIGEST_BYTES = 32
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from wgkernels.errors import PackageError
-from wgkernels.net.download import absolute_url
+from wgkernels.net.request import absolute_url, checked_token, same_origin
 from wgkernels.package.metadata import BUILD_FOLDER
 
 HUB = "https://huggingface.co"
@@ -17,7 +17,6 @@ _COMMIT = re.compile(r"[0-9a-f]{40}")
 _REPOSITORY = re.compile(r"([\w-][\w.-]*)/([\w-][\w.-]*)", re.ASCII)
 _LOCATION = re.compile(r"https?:|[/.]", re.IGNORECASE)
 _PLAIN_URL = re.compile(r"https?://[^/@?#]+/[^?#]*")
-_TOKEN = re.compile(r"[!-~]+")
 
 
 @dataclass(frozen=True)
@@ -57,13 +56,13 @@ def locate(
     endpoint: str | None,
 ) -> Address:
     hub = _base_url(HUB if endpoint is None else endpoint, "endpoint")
-    token = _checked_token(token)
+    token = checked_token(token, PackageError)
     if _LOCATION.match(name):
         root = _base_url(name, "A package's URL")
         _require_trust(root, trust_remote_code)
         if not expected_op_id:
             raise PackageError(f"Say which operator {root} must hold, with expected_op_id.")
-        return Address(root, None, expected_op_id, token if _origin(root) == _origin(hub) else None)
+        return Address(root, None, expected_op_id, token if same_origin(root, hub) else None)
 
     repository = _REPOSITORY.fullmatch(name)
     if repository is None:
@@ -81,16 +80,6 @@ def _base_url(url: str, what: str) -> str:
     if not _PLAIN_URL.fullmatch(absolute):  # The URL stays out of the message, as it may hold a password.
         raise PackageError(f"{what} must start with https:// or http://, and have no user name, query or fragment.")
     return absolute.rstrip("/")
-
-
-def _origin(url: str) -> list[str]:
-    return url.split("/")[:3]
-
-
-def _checked_token(token: str | None) -> str | None:
-    if token is not None and not (isinstance(token, str) and _TOKEN.fullmatch(token.strip())):
-        raise PackageError("token must be a string of ASCII letters, digits and punctuation, or None.")
-    return token and token.strip()
 
 
 def _require_trust(source: str, trust_remote_code: bool) -> None:

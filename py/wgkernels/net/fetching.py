@@ -10,7 +10,8 @@ from typing import TypeVar
 from wgkernels.browser.store import Store
 from wgkernels.errors import PackageError
 from wgkernels.net.address import Address
-from wgkernels.net.download import Download, DownloadError, download
+from wgkernels.net.download import Download, download
+from wgkernels.net.retries import DownloadError
 from wgkernels.package import Package
 from wgkernels.package.case_files import BENCHMARKS, MAX_CASE_FILE_BYTES, parse_case_file
 from wgkernels.package.document import MAX_FILE_BYTES, Node, decode, require_size

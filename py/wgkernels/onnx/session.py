@@ -12,14 +12,15 @@ from wgkernels.gpu.device import Device
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.loading import chosen_device
 from wgkernels.lru import LruCache
-from wgkernels.net.download import Progress
+from wgkernels.net.streaming import Progress
 from wgkernels.onnx.execution import Execution
+from wgkernels.onnx.external import fetch_external_data
 from wgkernels.onnx.feeds import checked_feeds, checked_names
 from wgkernels.onnx.folding import require_small
 from wgkernels.onnx.graph import Graph, NodeArg, needed_for
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.preparing import open_graph, optimize
-from wgkernels.onnx.source import Source, fetch, fetch_external_data
+from wgkernels.onnx.source import ModelFiles, Source
 from wgkernels.onnx.steps import finish
 from wgkernels.onnx.timing import NodeTime, time_nodes
 from wgkernels.onnx.weights import Weights, settle_weights
@@ -49,17 +50,18 @@ class InferenceSession:
         device: Device | None = None,
         external_data: Mapping[str, Source] | None = None,
         progress: Progress | None = None,
+        token: str | None = None,
     ) -> Self:
         """Opens a model from a path, a URL or bytes. A `ModelError` lists all in it that cannot run.
 
         `external_data` maps the names of its other files to the same; by default they lie beside it.
         `progress(loaded, total)` follows each download, in bytes. `total` is None if the server does not say.
+        `token` is sent as a bearer token to the origin of the model's URL, and nowhere else.
         """
-        if external_data is not None and not isinstance(external_data, Mapping):
-            raise CallError("external_data must be a dict from the files' names to paths, URLs or bytes.")
-        content, device = await fetch(model, progress), await chosen_device(device)
+        files = ModelFiles(model, external_data, token, progress)
+        content, device = await files.read_model(), await chosen_device(device)
         graph = finish(open_graph(content, device.info))
-        await fetch_external_data(graph, model, external_data or {}, progress)
+        await fetch_external_data(graph, files)
         finish(optimize(graph))
 
         session = cls.__new__(cls)

@@ -1,18 +1,29 @@
-"""Fetches a model and its external data, from paths, bytes or URLs."""
+"""Reads a model's files, from paths, bytes or URLs."""
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, TypeGuard
 from urllib.parse import quote, urljoin
 
+from wgkernels.browser.buffers import Bytes, copy_into, part, to_bytes
+from wgkernels.browser.platform import JsObject, global_scope, js_error
 from wgkernels.errors import CallError, ModelError, PackageError
-from wgkernels.net.download import Progress, download
-from wgkernels.onnx.graph import Graph
+from wgkernels.net import streaming
+from wgkernels.net.request import absolute_url, checked_token, same_origin
+from wgkernels.net.retries import DownloadError
+from wgkernels.net.streaming import FileStream, Progress
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+"""Or JavaScript's ArrayBuffer, Uint8Array or Blob."""
+
+Receive = Callable[[int, Bytes], Awaitable[None]]
+"""Takes a file's pieces in order, each with its offset. One at 0 voids those before it."""
 
 MAX_FILE_BYTES = (2 << 30) - 1
 
@@ -27,46 +38,146 @@ _STAND_INS = {
         "an HTML page, not the file itself. Check its address and, in a URL of the Hub, write /resolve/ for /blob/"
     ),
 }
+_STAND_IN_BYTES = 1024
 
 
-async def fetch(source: Source, progress: Progress | None, what: str = "The model") -> bytes:
-    content = await _content_of(source, progress)
-    for start, cause in _STAND_INS.items():
-        if start.match(content):
-            raise ModelError(f"{what} is {cause}.")
-    return content
+class ModelFiles:
+    """A model and the files of its weights. Those that `external_data` does not give lie beside it."""
 
+    def __init__(
+        self, model: Source, external_data: Mapping[str, Source] | None, token: str | None, progress: Progress | None
+    ) -> None:
+        if external_data is not None and not isinstance(external_data, Mapping):
+            raise CallError("external_data must be a dict from the files' names to paths, URLs or bytes.")
+        self._model, self._given, self._progress = model, external_data or {}, progress
+        self._token = checked_token(token, CallError)
+        self._model_stream: FileStream | None = None
 
-async def _content_of(source: Source, progress: Progress | None) -> bytes:
-    if hasattr(source, "to_bytes") and hasattr(source, "to_py"):  # JavaScript's ArrayBuffer or Uint8Array.
-        return bytes(source.to_bytes())
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if not isinstance(source, str | os.PathLike):
-        raise CallError(f"A model or its data is given as a path, a URL or bytes, not as a {type(source).__name__}.")
-    if isinstance(source, str) and _URL.match(source):
+    async def read_model(self) -> bytes | bytearray:
+        if isinstance(self._model, bytes):
+            whole = self._model
+        elif isinstance(self._model, str | os.PathLike) and not _is_url(self._model):
+            with _opened(self._model) as file:
+                whole = file.read()
+        else:
+            return await self._gather_model()
+        _require_no_stand_in(memoryview(whole), "The model")
+        return whole
+
+    async def _gather_model(self) -> bytearray:
+        """Its pieces wait outside Python's heap until its size is certain."""
+        pieces: list[tuple[int, Bytes]] = []
+
+        async def gather(offset: int, piece: Bytes) -> None:
+            if offset == 0:
+                pieces.clear()
+            pieces.append((offset, piece))
+
+        content = bytearray(await self._read(self._model, gather, "The model", is_model=True))
+        for offset, piece in pieces:
+            copy_into(content, offset, piece)
+        return content
+
+    def locate(self, location: str) -> Source:
+        return self._given[location] if location in self._given else _beside(self._model, location)
+
+    async def read_weights(self, location: str, receive: Receive) -> int:
+        """Gives the file's size."""
+        return await self._read(self.locate(location), receive, f"The model's file of weights {location!r}")
+
+    async def _read(self, source: Source, receive: Receive, what: str, *, is_model: bool = False) -> int:
+        size = 0
+
+        async def check(offset: int, piece: Bytes) -> None:
+            nonlocal size
+            if offset == 0:
+                _require_no_stand_in(piece, what)
+            size = offset + len(piece)
+            await receive(offset, piece)
+
+        if _is_url(source):
+            await self._read_url(source, check, is_model)
+        elif isinstance(source, str | os.PathLike):
+            await _read_path(source, check)
+        elif hasattr(source, "arrayBuffer"):
+            await _read_blob(source, check, what)
+        else:
+            await _read_buffer(_view_of(source), check)
+        return size
+
+    async def _read_url(self, url: str, receive: Receive, is_model: bool) -> None:
+        token = None
         try:
-            return (await download(source, limit=MAX_FILE_BYTES, may_be_slow=True, progress=progress)).content
+            url = absolute_url(url)
+            if _is_url(self._model) and same_origin(url, absolute_url(self._model)):
+                token = self._token
+            limit = MAX_FILE_BYTES if is_model else None
+            stream = FileStream(url, token=token, progress=self._progress, limit=limit, owner=self._model_stream)
+            await stream.read(receive)
         except PackageError as error:
-            raise ModelError(str(error)) from None
+            is_refused = isinstance(error, DownloadError) and error.status in (401, 403)
+            raise ModelError(f"{error} {self._advice_on_access(token)}" if is_refused else str(error)) from None
+        if is_model:
+            self._model_stream = stream
+
+    def _advice_on_access(self, sent_token: str | None) -> str:
+        if sent_token:
+            return "The token is wrong, or has no access to this file."
+        if self._token:
+            return "The token goes only to the origin of the model's own URL."
+        return "The file is private, gated or does not exist. If you have access to it, pass a token."
+
+
+def _is_url(source: Source) -> TypeGuard[str]:
+    return isinstance(source, str) and _URL.match(source) is not None
+
+
+def _require_no_stand_in(start: Bytes, what: str) -> None:
+    head = to_bytes(part(start, 0, _STAND_IN_BYTES))
+    for pattern, cause in _STAND_INS.items():
+        if pattern.match(head):
+            raise ModelError(f"{what} is {cause}.")
+
+
+def _view_of(source: JsObject) -> Bytes:
+    if isinstance(source, bytes | bytearray | memoryview):
+        view = memoryview(source)
+        return view.cast("B") if view.c_contiguous and view.nbytes else memoryview(view.tobytes())
+    if not hasattr(source, "byteLength"):
+        raise CallError(f"A model or its data is given as a path, a URL or bytes, not as a {type(source).__name__}.")
+    arguments = (source.buffer, source.byteOffset, source.byteLength) if hasattr(source, "buffer") else (source,)
+    return global_scope().Uint8Array.new(*arguments)
+
+
+async def _read_buffer(view: Bytes, receive: Receive) -> None:
+    for offset in range(0, len(view), streaming.PIECE_BYTES):
+        await receive(offset, part(view, offset, offset + streaming.PIECE_BYTES))
+        await asyncio.sleep(0)
+
+
+async def _read_blob(blob: JsObject, receive: Receive, what: str) -> None:
+    for offset in range(0, blob.size, streaming.PIECE_BYTES):
+        try:
+            piece = await blob.slice(offset, offset + streaming.PIECE_BYTES).arrayBuffer()
+        except js_error() as error:
+            raise ModelError(f"{what} cannot be read. Was it changed since it was chosen? {error}") from None
+        await receive(offset, _view_of(piece))
+
+
+async def _read_path(path: str | os.PathLike[str], receive: Receive) -> None:
+    with _opened(path) as file:
+        while piece := file.read(streaming.PIECE_BYTES):
+            await receive(file.tell() - len(piece), memoryview(piece))
+            await asyncio.sleep(0)
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     try:
-        return Path(source).read_bytes()
+        with open(path, "rb") as file:
+            yield file
     except OSError as error:
-        raise ModelError(f"Cannot read the file {source}: {error.strerror}. A URL starts with http or https.") from None
-
-
-async def fetch_external_data(
-    graph: Graph, model: Source, given: Mapping[str, Source], progress: Progress | None
-) -> None:
-    """Moves the graph's external tensors to its constants. Files that are not `given` lie beside the model."""
-    locations = dict.fromkeys(tensor.location for tensor in graph.external.values())
-    sources = {location: given[location] if location in given else _beside(model, location) for location in locations}
-    files = {
-        location: await fetch(source, progress, f"The model's file of weights {location!r}")
-        for location, source in sources.items()
-    }
-    graph.constants |= {name: tensor.read(files[tensor.location]) for name, tensor in graph.external.items()}
-    graph.external.clear()
+        raise ModelError(f"Cannot read the file {path}: {error.strerror}. A URL starts with http or https.") from None
 
 
 def _beside(model: Source, location: str) -> Source:

@@ -42,14 +42,12 @@ class ExternalTensor(NamedTuple):
     offset: int
     length: int | None
 
-    def read(self, file: bytes) -> Array:
-        length = math.prod(self.shape) * np.dtype(self.dtype).itemsize if self.length is None else self.length
-        end = self.offset + length
-        if end > len(file):
-            raise ModelError(
-                f"{self.location} is cut short: it has {len(file):,} bytes, but {self.name!r} needs {end:,}."
-            )
-        return _from_bytes(memoryview(file)[self.offset : end], self.dtype, self.shape, self.name)
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * np.dtype(self.dtype).itemsize if self.length is None else self.length
+
+    def from_bytes(self, data: bytearray) -> Array:
+        return _from_bytes(memoryview(data), self.dtype, self.shape, self.name)
 
 
 def dtype_of(code: object) -> str:
