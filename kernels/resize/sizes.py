@@ -17,7 +17,7 @@ def _rounded_to_float32(value: str) -> str:
 
 def _floor_as_in_float32(value: str, plus: str) -> str:
     """A size within half a float32 step of the next whole number becomes it, as a float32 product would."""
-    return f"floor({value} + min(pow2ceil({value}) / {2**25}, 0.25) + {plus})"
+    return f"floor({value} + min(pow2ceil(ceil({value})) / {2**25}, 0.25) + {plus})"
 
 
 def _each(formula: str) -> list[str]:

@@ -256,6 +256,13 @@ _TABLE = {
     "TensorScatter": lambda batch=2, past=3, tokens=2, n=4: given(
         real(batch, past + tokens, n), real(batch, tokens, n), below(past + 1, batch)
     ),
+    # Sizes that follow from the data.
+    "NonZero": lambda m=3, n=5: given(flags(m, n)),
+    "Compress": lambda m=3, k=5, conditions=4: given(real(m, k), flags(conditions), axis=1),
+    "Unique": lambda m=3, n=5: given(i32(m, n), all_outputs=True),
+    "NonMaxSuppression": lambda batch=2, classes=2, boxes=6, most=3: given(
+        share(batch, boxes, 4), share(batch, classes, boxes), max_output_boxes_per_class=most, iou_threshold=0.25
+    ),
     # Images.
     "AveragePool LpPool MaxPool": lambda n=2, c=3, h=6, w=7: given(
         real(n, c, h, w), kernel_shape=[2, 2], strides=[2, 1], pads=[1, 1, 1, 1]

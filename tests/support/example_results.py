@@ -12,6 +12,16 @@ _OPSET = 24
 _OTHER_OPSETS = {"Upsample": 9, "Scatter": 10, "Multinomial": 21, "BitCast": 26, "CumProd": 26, "SwiGLU": 28}
 # Of the attributes that are inputs in a model, those that are not int64.
 _INPUT_DTYPES = {"total_sequence_length": np.int32} | dict.fromkeys(("scales", "start", "limit", "delta"), np.float32)
+# For the examples' calls: the axis whose size the data decides, and the largest that it can be.
+_LARGEST_SIZES = {
+    "ai.onnx.NonZero": lambda x: (1, x.size),
+    "ai.onnx.Compress": lambda x, condition, axis: (axis, min(x.shape[axis], condition.size)),
+    "ai.onnx.Unique": lambda x: (0, x.size),
+    "ai.onnx.NonMaxSuppression": lambda _, scores, max_output_boxes_per_class, **__: (
+        0,
+        scores[..., :max_output_boxes_per_class].size,
+    ),
+}
 
 
 def by_reference(op_id, call):
@@ -21,7 +31,7 @@ def by_reference(op_id, call):
     model, feeds = _one_node(op_id, call)
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ReferenceEvaluator(model).run(None, feeds)
+            return _as_a_kernel_gives(op_id, call, ReferenceEvaluator(model).run(None, feeds))
     except Exception:
         return None
 
@@ -32,9 +42,23 @@ def by_onnxruntime(op_id, call):
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     try:
-        return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        return _as_a_kernel_gives(op_id, call, session.run(None, feeds))
     except Exception:
         return None
+
+
+def _as_a_kernel_gives(op_id, call, results):
+    """Where the data decides a size, a kernel fills up its results with zeros, and gives that size too."""
+    if op_id not in _LARGEST_SIZES:
+        return results
+    axis, largest = _LARGEST_SIZES[op_id](*call.inputs.values(), **call.attrs)
+    filled = []
+    for result in results:
+        widths = np.zeros((result.ndim, 2), int)
+        widths[axis, 1] = largest - result.shape[axis]
+        filled.append(np.pad(result, widths))
+    return [*filled, np.array(results[0].shape[axis], np.int32)]
 
 
 def _input_dtype(package, name):
@@ -59,12 +83,13 @@ def _one_node(op_id, call):
         names = ",".join(name if name in used else "" for name in ports).rstrip(",")
         return names.split(",") if names else []
 
-    outputs = by_position(package.outputs, call.outputs) + ["second part"] * (op_type == "Split")
+    wanted = [name for name in call.outputs if name != "count"]
+    outputs = by_position(package.outputs, wanted) + ["second part"] * (op_type == "Split")
     node = helper.make_node(op_type, by_position(package.inputs, feeds), outputs, domain=domain, **attrs)
     given = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
         for name, array in feeds.items()
     ]
-    graph = helper.make_graph([node], op_type, given, list(map(helper.make_empty_tensor_value_info, call.outputs)))
+    graph = helper.make_graph([node], op_type, given, list(map(helper.make_empty_tensor_value_info, wanted)))
     opsets = [helper.make_opsetid("", _OTHER_OPSETS.get(op_type, _OPSET)), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds

@@ -1,0 +1,1 @@
+"""Operators whose data decides the size of their result."""
