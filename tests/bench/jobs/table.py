@@ -112,7 +112,7 @@ def jobs(small):
             models.SMOLLM_INT4,
             decoding(prompt, size(48, 2), has_data_file=True),
             [Row("a token", Timeline.median_run, Goal("ort", 1.5), Goal("ort", 3))],
-            tolerance=0.02,
+            tolerance=0.04,  # With these weights, the reference's own float16 is up to 2% from float32.
         ),
         Job(
             "SmolLM2-135M from optimum by run",
