@@ -14,10 +14,11 @@ class GenerateKernels(BuildHookInterface):
         if version == "editable":  # A checkout generates them as it runs.
             return
         sys.path.insert(0, self.root)
-        from kernels.catalogue import write_packages
+        from kernels.catalogue import write_archive
 
-        write_packages(Path(self._folder.name))
-        build_data["force_include"][self._folder.name] = "wgkernels/kernels"
+        archive = Path(self._folder.name, "kernels.zip")
+        write_archive(archive)
+        build_data["force_include"][str(archive)] = "wgkernels/kernels.zip"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._folder.cleanup()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, ZipInfo
 
 from kernels.compose import Operator
 
@@ -20,10 +21,14 @@ Files = Iterator[tuple[str, str]]
 """Paths, with their texts."""
 
 
-def write_packages(folder: Path) -> None:
-    for path, text in package_files().items():
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(text.encode())
+def write_archive(file: Path) -> None:
+    """It is not compressed, so that a wheel compresses it as a whole, and holds once what the manifests have in common.
+
+    Its members bear no date, so the same sources make the same bytes.
+    """
+    with ZipFile(file, "w") as archive:
+        for path, text in package_files().items():
+            archive.writestr(ZipInfo(path), text)
 
 
 def package_files() -> dict[str, str]:

@@ -18,24 +18,21 @@ _SECONDS_KEPT = 24 * 60 * 60
 
 
 def generated_kernels(checkout: Path) -> Path:
-    """build/kernels/<hash of the sources>, which is whole from the moment that it exists."""
-    folder = checkout / "build" / "kernels" / _content_hash(checkout / "kernels")
-    if folder.is_dir():
+    """build/kernels/<hash of the sources>.zip, which is whole from the moment that it exists."""
+    archive = checkout / "build" / "kernels" / f"{_content_hash(checkout / 'kernels')}.zip"
+    if archive.is_file():
         with suppress(OSError):  # A read-only checkout is never pruned either.
-            os.utime(folder)
-        return folder
+            os.utime(archive)
+        return archive
 
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch, "draft")
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=archive.parent) as scratch:
+        draft = Path(scratch, "draft.zip")
         _generate(checkout, draft)
-        try:
-            draft.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # Otherwise another process was first, with the same files.
-                raise
-        _move_unused(folder.parent, to=Path(scratch))
-    return folder
+        with suppress(FileExistsError):  # Another process was first, with the same files.
+            draft.rename(archive)
+    _remove_unused(archive.parent)
+    return archive
 
 
 def _content_hash(sources: Path) -> str:
@@ -46,17 +43,16 @@ def _content_hash(sources: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def _generate(checkout: Path, folder: Path) -> None:
+def _generate(checkout: Path, archive: Path) -> None:
     """In a process of its own, since this one may have imported another package that is called `kernels`."""
-    command = [sys.executable, "-E", "-B", "-X", "utf8", "-m", "kernels", str(folder)]
+    command = [sys.executable, "-E", "-B", "-X", "utf8", "-m", "kernels", str(archive)]
     process = subprocess.run(command, cwd=checkout, capture_output=True, encoding="utf-8")
     if process.returncode:
         raise PackageError(f"The built-in kernels cannot be generated from {checkout / 'kernels'}:\n{process.stderr}")
 
 
-def _move_unused(builds: Path, to: Path) -> None:
-    """They are moved aside before they are deleted, so that no process finds half of one."""
-    for build in builds.iterdir():
+def _remove_unused(builds: Path) -> None:
+    for archive in builds.glob("*.zip"):
         with suppress(OSError):  # Another process may be pruning too.
-            if build.stat().st_mtime < time.time() - _SECONDS_KEPT:
-                build.rename(to / build.name)
+            if archive.stat().st_mtime < time.time() - _SECONDS_KEPT:
+                archive.unlink()

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from wgkernels.cli.errors import CodeError, CommandError, PageCrashedError
 from wgkernels.cli.page import PyodidePage
-from wgkernels.package.folder import SHARED_FOLDER
+from wgkernels.package.model import SHARED_FOLDER
 
 from . import peers
 

@@ -7,7 +7,7 @@ import wgkernels as wk
 from tests.support.packages import TEMPLATE, changed, starter_json, starter_text, write_sources
 from wgkernels import cases
 from wgkernels.cases import benchmarking
-from wgkernels.package.folder import builtin_folder
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.pack import pack, write_build
 
 SOURCE = starter_text(TEMPLATE)

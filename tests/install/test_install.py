@@ -76,5 +76,5 @@ def check_demo(url):
     assert fetch("pyodide/pyodide.asm.wasm", "application/wasm")
     assert fetch("demo/python/session.py")
     wheel = json.loads(fetch("pyodide/pyodide-lock.json"))["packages"]["wgkernels"]["file_name"]
-    members = zipfile.ZipFile(io.BytesIO(fetch(f"pyodide/{wheel}"))).namelist()
-    assert "wgkernels/kernels/ai.onnx.DFT/manifest.json" in members
+    kernels = zipfile.ZipFile(io.BytesIO(fetch(f"pyodide/{wheel}"))).read("wgkernels/kernels.zip")
+    assert "ai.onnx.DFT/manifest.json" in zipfile.ZipFile(io.BytesIO(kernels)).namelist()

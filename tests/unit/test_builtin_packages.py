@@ -9,8 +9,9 @@ from wgkernels.cases.reading import read_cases
 from wgkernels.jinja import UNDEFINED
 from wgkernels.jinja.includes import Source
 from wgkernels.package import builtin_ids, load_folder
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.case_files import CASE_FILES, read_case_file
-from wgkernels.package.folder import SourceFiles, builtin_folder
+from wgkernels.package.folder import SourceFiles
 from wgkernels.package.pack import pack, write_build
 from wgkernels.plan import Request, Spec, expansion, explain, make_plan
 from wgkernels.plan.profiles import PROFILES

@@ -10,7 +10,7 @@ from wgkernels.checkout import generated_kernels
 
 GENERATOR = """
 import shutil, sys
-shutil.copytree("kernels/sources", sys.argv[1])
+shutil.copy("kernels/sources/main.wgsl", sys.argv[1])
 """
 
 
@@ -27,7 +27,7 @@ def test_an_edit_takes_effect_and_leaves_a_running_process_its_files(tmp_path, s
     first = generated_kernels(tmp_path)
     source.write_text("other")
     second = generated_kernels(tmp_path)
-    assert [(folder / "main.wgsl").read_text() for folder in (first, second)] == ["first", "other"]
+    assert [file.read_text() for file in (first, second)] == ["first", "other"]
 
 
 def test_builds_that_have_long_been_unused_are_removed(tmp_path, source):
@@ -39,8 +39,8 @@ def test_builds_that_have_long_been_unused_are_removed(tmp_path, source):
 
 def test_several_may_generate_at_once(tmp_path, source):
     with ThreadPoolExecutor() as pool:
-        (folder,) = set(pool.map(generated_kernels, [tmp_path] * 4))
-    assert list(folder.parent.iterdir()) == [folder]
+        (file,) = set(pool.map(generated_kernels, [tmp_path] * 4))
+    assert list(file.parent.iterdir()) == [file]
 
 
 def test_a_mistake_in_the_sources_is_shown_and_leaves_nothing(tmp_path, source):

@@ -26,7 +26,7 @@ def test_the_wheel_holds_the_package_the_kernels_and_the_web_files():
     assert set(map(str, installed.files)) == members
     assert {
         "wgkernels/py.typed",
-        "wgkernels/kernels/com.microsoft.FusedGemm/manifest.json",
+        "wgkernels/kernels.zip",
         "wgkernels/web/runner/worker.js",
     } <= members
     assert installed.version == wk.__version__

@@ -8,7 +8,7 @@ import pytest
 from tests.support.example_calls import EXAMPLES
 from wgkernels.jinja import Expression
 from wgkernels.package import load_builtin
-from wgkernels.package.folder import SourceFiles, builtin_folder
+from wgkernels.package.builtin import BuiltinFiles
 from wgkernels.plan import Request, Spec, make_plan
 from wgkernels.plan.profiles import PROFILES
 
@@ -35,7 +35,7 @@ def test_a_shader_holds_just_the_library_functions_that_it_calls():
 
 
 def fusion_entry(op_id):
-    manifest = json.loads((builtin_folder(op_id) / "manifest.json").read_bytes())
+    manifest = json.loads(BuiltinFiles(op_id)["manifest.json"])
     return manifest.get("onnx", {}).get("elementwise")
 
 
@@ -54,6 +54,6 @@ def test_the_formula_for_fusion_is_the_shaders_and_needs_no_shape(example):
 
     library = plan.passes[0].wgsl.partition("fn formula")[0]
     files = fusion_entry(example.op_id)["libraries"][re.search(r"alias Value = (\w+)", library)[1]]
-    listed = "".join(SourceFiles(builtin_folder(example.op_id))[file] for file in files)
+    listed = "".join(BuiltinFiles(example.op_id)[file] for file in files)
     called = set(re.findall(r"^fn .*", library.rpartition("fn report_fault")[2], re.MULTILINE))
     assert called <= set(listed.splitlines())

@@ -11,8 +11,9 @@ from wgkernels.cases.reading import read_cases
 from wgkernels.cli.page import PyodidePage
 from wgkernels.errors import PackageError
 from wgkernels.package import builtin_ids, load_folder
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.case_files import read_case_file
-from wgkernels.package.folder import builtin_folder, find_package, source_path
+from wgkernels.package.folder import find_package, source_path
 from wgkernels.package.reader import MANIFEST
 
 _RUNNER = """

@@ -19,6 +19,7 @@ STANDARD_LIBRARY = "python_stdlib.zip"
 _PRECOMPILED = (
     *("numpy", "jinja2", "micropip"),
     *("base64", "bisect", "dataclasses", "decimal", "email.utils", "fractions", "hashlib", "heapq", "statistics"),
+    *("encodings.cp437", "shutil", "tempfile", "zipfile"),
 )
 _UNIMPORTED = ("wgkernels/cli/", "wgkernels/web/")
 
@@ -59,8 +60,8 @@ def _precompiled(originals: list[Path]) -> list[Path]:
 
 def _own_members() -> dict[str, bytes]:
     """Of the wgkernels that is running, so that an edit takes effect with no build step."""
-    kernels = resources.kernels_folder()
-    trees = {"wgkernels": resources.PACKAGE, "wgkernels/kernels": kernels, "wgkernels/web": resources.WEB}
+    kernels = resources.kernels_archive()
+    trees = {"wgkernels": resources.PACKAGE, "wgkernels/kernels.zip": kernels, "wgkernels/web": resources.WEB}
     metadata = ["Metadata-Version: 2.1", "Name: wgkernels", f"Version: {__version__}"]
     metadata += [f"Requires-Dist: {requirement}" for requirement in _own_requirements()]
     info = {f"wgkernels-{__version__}.dist-info/METADATA": "\n".join([*metadata, ""]).encode()}

@@ -15,8 +15,9 @@ from wgkernels.gpu.opening import get_device
 from wgkernels.kernel.kernel import Benchmarks, Kernel
 from wgkernels.kernel.space import benchmarks_in
 from wgkernels.package import Package, builtin_ids, load_builtin, load_folder, read_package, verify
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.document import decode
-from wgkernels.package.folder import builtin_folder, package_folder
+from wgkernels.package.folder import package_folder
 from wgkernels.package.reader import MANIFEST
 
 

@@ -1,51 +1,27 @@
-"""Loads packages from folders: the built-in ones, an author's sources, or a built package."""
+"""Loads packages from folders: an author's sources, or a built package."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache
 from pathlib import Path
 
 from wgkernels.errors import PackageError
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.document import MAX_FILE_BYTES, decode, require_size
 from wgkernels.package.metadata import (
     BUILD_FOLDER,
     MAX_PACKAGE_BYTES,
     METADATA,
-    is_package_path,
     read_built_package,
     read_metadata,
 )
-from wgkernels.package.model import TEMPLATE_SUFFIXES, Package
+from wgkernels.package.model import SHARED_FOLDER, TEMPLATE_SUFFIXES, Package
 from wgkernels.package.reader import MANIFEST, read_package
 from wgkernels.package.verify import verify
-from wgkernels.resources import kernels_folder
-from wgkernels.wording import suggestion
-
-SHARED_FOLDER = "_shared"
 
 _SHORT_NAME = re.compile(r"\w[\w.-]*")
-
-
-def builtin_ids() -> list[str]:
-    return sorted(name for name in os.listdir(kernels_folder()) if name != SHARED_FOLDER)
-
-
-def builtin_folder(name: str) -> Path:
-    for op_id in (name, f"ai.onnx.{name}"):
-        if is_package_path(op_id) and (kernels_folder() / op_id / MANIFEST).is_file():
-            return kernels_folder() / op_id
-    by_short_name = [op_id for op_id in builtin_ids() if op_id.rpartition(".")[2].casefold() == name.casefold()]
-    hint = f"Did you mean {by_short_name[0]!r}?" if by_short_name else suggestion(name, builtin_ids())
-    raise PackageError(f"There is no built-in kernel {name!r}. {hint}")
-
-
-@cache
-def load_builtin(name: str) -> Package:
-    """The project's tests verify these, so loading one parses no more than a call needs."""
-    return read_package(SourceFiles(builtin_folder(name)))._replace(is_builtin=True)
 
 
 def load_folder(folder: Path) -> Package:

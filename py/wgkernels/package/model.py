@@ -12,6 +12,8 @@ from wgkernels.package.formula import Formula
 Derives = Mapping[str, Formula]
 
 TEMPLATE_SUFFIXES = (".wgsl", ".wgsl.jinja")
+SHARED_FOLDER = "_shared"
+"""Beside a package's sources, it holds the templates that several use."""
 
 FAULT_LOG = "wgkernels_fault"
 """The id of the intermediate in which a shader reports bad data. To another runtime it is plain scratch."""

@@ -10,8 +10,8 @@ import session
 from wgkernels import cases, list_kernels
 from wgkernels.cases.reading import read_cases
 from wgkernels.package import load_builtin
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.case_files import BENCHMARKS, TESTS, read_case_file
-from wgkernels.package.folder import builtin_folder
 from wgkernels.tables import duration
 
 _STAGES = {"test": (cases.test, TESTS), "bench": (cases.bench, BENCHMARKS)}
