@@ -27,7 +27,9 @@ class Method:
     key_element: str
     value_element: str
 
-    def derive(self) -> Derive:
+    def derive(self, *, more_slices: int = 0, must_join: str = "false") -> Derive:
+        """A decoding step is joined even from one slice, so that a growing cache keeps its plan and its shaders."""
+        most_slices = f"max(1, {self.most_slices})"
         return merged(
             self.settings,
             {
@@ -35,12 +37,19 @@ class Method:
                 "tileKeys": f"tunables.TILE_KEYS or ({self.tile_keys})",
                 "rowBlocks": "ceilDiv(rowCount, blockRows)",
                 "blocks": "max(1, planes * rowBlocks)",
-                "sliceKeys": f"max(1, ceilDiv(keyCount, max(1, floor({self.most_slices})) * tileKeys)) * tileKeys",
-                "slices": "ceilDiv(keyCount, sliceKeys)",
-                "sliced": "slices > 1",
+                "tiles": "ceilDiv(keyCount, tileKeys)",
+                "slices": f"ceilDiv(tiles, max(1, ceilDiv(tiles, {most_slices}))) + {more_slices}",
+                "joined": f"{must_join} or slices > (0 if queries == 1 and blocks <= cores else 1)",
             },
         )
 
+
+def _too_small(*, rows: int, work_per_core: int) -> str:
+    """Too few rows, or too little work. As one comparison, it changes only where the choice of method does."""
+    return f"min(rowCount - {rows}, work - {work_per_core} * cores) < 0"
+
+
+_MUCH_WORK = 262144
 
 ON_MATRICES = Method(
     id="sgmat",
@@ -54,11 +63,11 @@ ON_MATRICES = Method(
         "headSize % matrix.K == 0 and valueSize % matrix.N == 0 and headSize + valueSize <= 256",
         "subgroupSize in [matrix.M, 2 * matrix.M, 4 * matrix.M]",
     ],
-    slow_when=["rowCount < 16 or work < 131072 * cores"],
+    slow_when=[_too_small(rows=16, work_per_core=131072)],
     settings={"subgroups": "tunables.SUBGROUPS or 4"},
     block_rows="subgroups * matrix.M",
     tile_keys="32",
-    most_slices="min(2 * cores / blocks, keyCount / 128)",
+    most_slices="min(2 * cores // blocks, keyCount // 128)",
     key_element="$widestElement",
     value_element="$widestElement",
 )
@@ -78,13 +87,13 @@ BY_ROW = Method(
     description="Many rows, each held by a few threads.",
     shader="by-row",
     priority=50,
-    when=["unitSize == 4"],
-    slow_when=["rowCount < 32 or not muchWork"],
+    when=["unitSize == 4", "max(headSize, valueSize) <= 256 or device.limits.maxComputeWorkgroupStorageSize >= 32768"],
+    slow_when=[_too_small(rows=32, work_per_core=_MUCH_WORK)],
     settings={
         "rowUnits": "max(headUnits, valueUnits)",
         "rowShare": first_match(
             Rule(
-                when="muchWork",
+                when=f"work >= {_MUCH_WORK} * cores",
                 why="Each load from the tile serves more arithmetic. Wide heads leave workgroup memory for fewer keys.",
                 use=_RowShare(rows=2, units=8, tile_keys="8 if rowUnits <= 32 else 4"),
             ),
@@ -100,7 +109,7 @@ BY_ROW = Method(
     },
     block_rows="lanes * rowsEach",
     tile_keys="rowShare.tile_keys",
-    most_slices="min(2 * cores / blocks, keyCount / 64)",
+    most_slices="min(2 * cores // blocks, keyCount // 64)",
     key_element="$unitWords",
     value_element="$unitWords",
 )
@@ -112,7 +121,7 @@ BY_KEY = Method(
     settings={"loadsAtOnce": "tunables.LOADS or 8"},
     block_rows=4,
     tile_keys="max(128, pow2ceil(valueUnits))",
-    most_slices="3 * cores / blocks",
+    most_slices="3 * cores // blocks",
     key_element="$widestElement",
     value_element="$unitWords",
 )

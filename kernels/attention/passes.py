@@ -1,13 +1,16 @@
-"""The passes of attention: carry the past over, append the new tokens, attend, and join the slices."""
+"""The passes that the attention operators share: append the new tokens to a cache, attend, and join the slices."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from kernels.attention.methods import METHODS, Method
 from kernels.attention.problem import NEW_TOKENS, Problem
 from kernels.compose import (
+    Binding,
+    Derive,
     Pass,
     Scratch,
     Step,
@@ -15,6 +18,7 @@ from kernels.compose import (
     Uniform,
     Variant,
     fault_log,
+    merged,
     only_if,
     read,
     threads,
@@ -23,163 +27,165 @@ from kernels.compose import (
     write,
 )
 
-_PARTIALS = Scratch("partials", "float32", "[planes, rowCount, slices, valueUnits + 2, unitSize] if sliced else 0")
+Target: TypeAlias = str | Scratch
+
+PAST_CACHE = ("past_key", "past_value")
+PRESENT_CACHE = ("present_key", "present_value")
+
+COUNTS = Scratch("counts", "int32", "countCount")
+"""The lengths or the padding that `counted` describes, in the words of extent.wgsl.jinja and score.wgsl.jinja."""
+
+_PARTIALS = Scratch("partials", "float32", "[planes, rowCount, slices, valueUnits + 2, unitSize] if joined else 0")
+
+AS_GIVEN: Derive = {"qStrides": "newQ", "cacheCapacity": "capacity"}
+"""Where the queries are read as they came, and the cache is the present outputs."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Counts:
-    """Where the passes find the lengths or the padding that `Visibility.counted` describes."""
+class Operands:
+    """What the pass that attends reads."""
 
-    source: str | Scratch
-    filled_by: Sequence[Step] = ()
-    checked_in: Sequence[Storage] = ()
-    """The fault log, if it is the pass that appends which checks them."""
+    query: Target
+    key: Target
+    value: Target
+    counts: Target = COUNTS
+    more: Sequence[Storage] = ()
+    """A mask, and what the queries pass through."""
 
 
-def optional_counts(port: str) -> Counts:
-    """They are copied to where every pass can bind them, which spares as many variants again."""
-    counts = Scratch("counts", "int32", f"shapes.{port} if counted else 0")
+Alternatives: TypeAlias = Callable[[Callable[[Operands], Pass]], list[Step]]
+"""Makes a pass for each set of operands that a call may have, under the condition that it has them."""
+
+
+def mask_binding(port: str, *, masked: bool) -> list[Storage]:
+    return [read(port, "mask")] if masked else []
+
+
+def copy_counts(port: str) -> Step:
+    """They go to where every pass can bind them, which spares as many passes again."""
     faults = fault_log(f"{port} holds $value, but a count of keys must be from 0 to $limit.")
     copy = Pass(
         name="copy_counts",
         shader="copy-lengths.wgsl.jinja",
-        derive={"areFlags": "counted in ['padding 2', 'padding 3']"},
+        derive={"areFlags": "counted in ['flags by key', 'flags by query']"},
         bindings=[
             read(port, "source"),
-            write(counts, "lengths"),
+            write(COUNTS, "lengths"),
             write(faults, element="atomic<i32>"),
-            Uniform(u32(longest="keyCount")),
+            Uniform(u32(count="countCount", longest="keyCount")),
         ],
-        dispatch=threads(f"numel(shapes.{port})", 256),
+        dispatch=threads("countCount", 256),
     )
-    return Counts(source=counts, filled_by=[only_if("counted", copy)])
+    return only_if("counted", copy)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Call:
-    """One set of the ports that a caller may give. It has a variant for each method."""
+def append_tokens(
+    problem: Problem,
+    key: str,
+    value: str,
+    more: Sequence[Storage],
+    *,
+    carries: bool = False,
+    cache: Sequence[Target] = PRESENT_CACHE,
+) -> Pass:
+    """One that `carries` fills the whole cache, and starts with the past."""
+    return Pass(
+        name="append_tokens",
+        shader="attention/append-tokens.wgsl.jinja",
+        derive={"carries": carries},
+        bindings=[
+            read(key, "k", element="$unitElement"),
+            read(value, "v", element="$unitElement"),
+            *(read(port, element="$unitElement") for port in PAST_CACHE if carries),
+            *more,
+            *(write(target, name, element="$unitElement") for target, name in zip(cache, PRESENT_CACHE, strict=True)),
+            problem.uniform(),
+            NEW_TOKENS,
+        ],
+        dispatch=threads(f"planes * {'capacity' if carries else 'newKeys'} * max(headUnits, valueUnits)", 256),
+    )
 
-    problem: Problem
-    suffix: str
-    when: Sequence[str]
-    query: str
-    key: str
-    value: str
-    counts: Counts
-    cached: bool
-    """The new keys and values join a past in the present outputs, and are attended to there."""
-    tables: Sequence[Storage] = ()
-    """What the queries and the new tokens pass through: a projection's bias, or angles."""
-    masked: bool = False
-    scores: str | None = None
-    """An optional output for the matrix of scores."""
 
-    def variants(self) -> list[Variant]:
-        return [
-            Variant(
-                method.id + self.suffix,
-                description=method.description,
-                priority=method.priority,
-                requires=method.requires,
-                when=[*self.when, *method.when],
-                demote_when=method.slow_when,
-                derive=method.derive(),
-                steps=[
-                    *self.counts.filled_by,
-                    *([self._carry_past(), self._append_tokens()] if self.cached else []),
-                    self._attend(method),
-                    self._join_slices(),
-                    *([self._show_scores(self.scores)] if self.scores else []),
-                ],
-            )
-            for method in METHODS
-        ]
+def attend(problem: Problem, method: Method, operands: Operands, more: Sequence[Binding]) -> Pass:
+    return Pass(
+        name="attend",
+        shader=f"attention/{method.shader}.wgsl.jinja",
+        bindings=[
+            read(operands.query, "q", element="$unitElement"),
+            read(operands.key, "k", element=method.key_element),
+            read(operands.value, "v", element=method.value_element),
+            read(operands.counts, "counts"),
+            *operands.more,
+            write(_PARTIALS, element="$unitSums"),
+            problem.uniform(),
+            *more,
+        ],
+        dispatch=workgroups("planes * rowBlocks * slices"),
+    )
 
-    @property
-    def _counts(self) -> Storage:
-        return read(self.counts.source, "counts")
 
-    @property
-    def _mask(self) -> list[Storage]:
-        port = self.problem.visibility.mask
-        return [read(port, "mask")] if port and self.masked else []
+def join_slices(problem: Problem, more: Sequence[Binding]) -> Pass:
+    return Pass(
+        name="join_slices",
+        shader="attention/join-slices.wgsl.jinja",
+        bindings=[read(_PARTIALS, element="$unitSums"), _result(problem), problem.uniform(), *more],
+        dispatch=workgroups("ceilDiv(planes * rowCount * valueUnits, 32)"),
+    )
 
-    @property
-    def _result(self) -> Storage:
-        return write(self.problem.output, "y", element="$unitElement")
 
-    def _carry_past(self) -> Step:
-        carry = Pass(
-            name="carry_past",
-            shader="attention/carry-past.wgsl.jinja",
-            skip_if_aliased=("past_key", "present_key", "past_value", "present_value"),
-            bindings=[
-                *(read(port, element="$widestElement") for port in ("past_key", "past_value")),
-                self._counts,
-                *(write(port, element="$widestElement") for port in ("present_key", "present_value")),
-                self.problem.uniform(),
-            ],
-            dispatch=threads("planes * capacity * max(headSize, valueSize) / widestPiece", 256),
-        )
-        return only_if("pastCapacity", carry)
+def _result(problem: Problem) -> Storage:
+    return write(problem.output, "y", element="$unitElement")
 
-    def _append_tokens(self) -> Step:
+
+def variants(
+    problem: Problem,
+    *,
+    derive: Derive,
+    first: Sequence[Step],
+    operands: Alternatives,
+    scores: str,
+    sinks: Scratch | None = None,
+    last: Sequence[Step] = (),
+) -> list[Variant]:
+    """One for each method. `scores` is the optional output for their matrix.
+
+    `derive` gives `counted`, `countCount`, and the `qStrides` and `cacheCapacity` of what is attended to.
+    The `sinks` count where `hasSinks`: a score for each head that shares in the softmax, and has no value.
+    """
+    sink_binding = [read(sinks)] if sinks else []
+
+    def show_scores(given: Operands) -> Pass:
         return Pass(
-            name="append_tokens",
-            shader="attention/append-tokens.wgsl.jinja",
-            bindings=[
-                read(self.key, "k", element="$unitElement"),
-                read(self.value, "v", element="$unitElement"),
-                *self.tables,
-                self._counts,
-                *self.counts.checked_in,
-                *(write(port, element="$unitElement") for port in ("present_key", "present_value")),
-                self.problem.uniform(),
-                NEW_TOKENS,
-            ],
-            dispatch=threads("planes * newKeys * max(headUnits, valueUnits)", 256),
-        )
-
-    def _attend(self, method: Method) -> Step:
-        return Pass(
-            name="attend",
-            shader=f"attention/{method.shader}.wgsl.jinja",
-            bindings=[
-                read(self.query, "q", element="$unitElement"),
-                read("present_key" if self.cached else self.key, "k", element=method.key_element),
-                read("present_value" if self.cached else self.value, "v", element=method.value_element),
-                *self.tables,
-                *self._mask,
-                self._counts,
-                self._result,
-                write(_PARTIALS, element="$unitSums"),
-                self.problem.uniform(),
-            ],
-            dispatch=workgroups("planes * rowBlocks * slices"),
-        )
-
-    def _join_slices(self) -> Step:
-        join = Pass(
-            name="join_slices",
-            shader="attention/join-slices.wgsl.jinja",
-            bindings=[write(_PARTIALS, element="$unitSums"), self._result, self.problem.uniform()],
-            dispatch=workgroups("ceilDiv(planes * rowCount * valueUnits, 32)"),
-        )
-        return only_if("sliced", join)
-
-    def _show_scores(self, port: str) -> Step:
-        show = Pass(
             name="show_scores",
             shader="attention/show-scores.wgsl.jinja",
             bindings=[
-                read(self.query, "q", element="$unitElement"),
-                read("present_key" if self.cached else self.key, "k", element="$unitElement"),
-                *self.tables,
-                *self._mask,
-                self._counts,
-                write(port, "scores"),
-                self.problem.uniform(),
+                read(given.query, "q", element="$unitElement"),
+                read(given.key, "k", element="$unitElement"),
+                read(given.counts, "counts"),
+                *given.more,
+                *sink_binding,
+                write(scores, "scores"),
+                problem.uniform(),
             ],
             dispatch=threads("planes * rowCount", 64),
         )
-        return only_if(f"present.{port}", show)
+
+    def variant(method: Method) -> Variant:
+        return Variant(
+            method.id,
+            description=method.description,
+            priority=method.priority,
+            requires=method.requires,
+            when=method.when,
+            demote_when=method.slow_when,
+            derive=merged(derive, method.derive(must_join="hasSinks" if sinks else "false")),
+            steps=[
+                *first,
+                *operands(lambda given: attend(problem, method, given, [_result(problem)])),
+                only_if("joined", join_slices(problem, sink_binding)),
+                only_if(f"present.{scores}", *operands(show_scores)),
+                *last,
+            ],
+        )
+
+    return [variant(method) for method in METHODS]

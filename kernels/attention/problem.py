@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kernels.compose import Check, Derive, Expression, Port, Uniform, f32, has_shape, i32, merged, u32
+from kernels.compose import Check, Derive, Expression, Field, Port, Uniform, f32, has_shape, i32, merged, u32
 from kernels.compose.matrices import MATRIX_SUPPORT, best_matrix
 from kernels.rotary.operators import UNIT_ELEMENT
 
-MAX_HEAD_SIZE = 256
+MAX_HEAD_SIZE = 512
+_MAX_ODD_HEAD_SIZE = 256  # A thread takes a unit, and such a head has one for each channel.
 
 TUNABLES = {
     "CORES": 128,  # How many workgroups keep the GPU busy, which WebGPU does not say. For the rest, 0 is automatic.
@@ -27,7 +29,9 @@ class Sizes:
     new_keys: str
     head_size: str
     value_size: str
-    key_count: str = "pastCapacity + newKeys"
+    past_keys: str = "pastCapacity"
+    """How many of the past's places are in use, at most."""
+    key_count: str = "pastKeys + newKeys"
 
     def derive(self) -> Derive:
         return {
@@ -39,6 +43,7 @@ class Sizes:
             "headSize": self.head_size,
             "valueSize": self.value_size,
             "pastCapacity": "dim(shapes.past_key, 2) if present.past_key else 0",
+            "pastKeys": self.past_keys,
             "keyCount": self.key_count,
             "capacity": "max(pastCapacity, keyCount)",
         }
@@ -69,8 +74,6 @@ class Visibility:
 
     mask: str | None = None
     """An optional port of flags or addends, of the type variable U."""
-    counted: str
-    """What the binding `counts` holds, in the words of extent.wgsl.jinja and score.wgsl.jinja. Empty for nothing."""
     most_behind: Expression = -1
     most_ahead: Expression = -1
     """How far a key may lie from the query's position. Below 0, there is no limit."""
@@ -87,6 +90,10 @@ class Problem:
     scale: str = "attrs.scale or pow(headSize, -0.5)"
     rotary: str | None = None
     """When queries and new keys turn by the ports cos_cache and sin_cache."""
+    score_step: Expression = 0
+    """Which scores an output shows: 0 for the scaled products, 1 once capped, 2 once masked, 3 for the softmax."""
+    fields: Sequence[Field] = ()
+    """Further ones of the uniform."""
 
     def derive(self) -> Derive:
         mask = self.visibility.mask
@@ -94,16 +101,15 @@ class Problem:
             self.sizes.derive(),
             {
                 "planes": "batch * keyHeads",
-                "rowCount": "heads / keyHeads * queries",
+                "rowCount": "heads // keyHeads * queries",
                 "cached": "present.present_key",
                 "rotary": self.rotary or False,
                 "rotaryPairs": "dim(shapes.cos_cache, 1) if rotary else 0",
                 "maskShape": f"([1, 1, 1, 1] + (shapes.{mask} or [keyCount]))[-4:]" if mask else [1, 1, 1, "keyCount"],
                 "maskType": "logicalDtypes.U or ''",
                 "maskByRow": "maskShape[1] * maskShape[2] > 1",
-                "counted": self.visibility.counted,
                 "softcapped": "(attrs.softcap or 0) > 0",
-                "qStrides": self.query.derive(),
+                "newQ": self.query.derive(),
                 "newK": self.key.derive(),
                 "newV": self.value.derive(),
                 "mostBehind": self.visibility.most_behind,
@@ -111,7 +117,6 @@ class Problem:
             },
             _UNITS,
             {"work": "planes * rowCount * keyCount * (headSize + valueSize)", "cores": "tunables.CORES"},
-            {"muchWork": "work >= 262144 * cores"},
             MATRIX_SUPPORT,
             {"matrix": best_matrix(("f16", "f32"))},
         )
@@ -121,29 +126,30 @@ class Problem:
         unlimited = "keyCount + queries"
         return Uniform(
             [
-                *u32("planes", "keyHeads", group="heads / keyHeads", queries="queries", rows="rowCount"),
-                *u32(keys="keyCount"),
-                *u32("capacity", "pastCapacity", "rowBlocks", "slices", "sliceKeys"),
+                *u32("planes", "keyHeads", group="heads // keyHeads", queries="queries", rows="rowCount"),
+                *u32("pastCapacity", "pastKeys", "cacheCapacity", "rowBlocks", "slices", keys="keyCount"),
+                *u32(joined="1 if joined else 0"),
                 *u32(qBatch="qStrides.batch", qHead="qStrides.head", qToken="qStrides.token"),
                 *u32(**_attended("k", "newK", "headSize"), **_attended("v", "newV", "valueSize")),
                 *u32(yBatch=result.batch, yHead=result.head, yToken=result.token),
-                *u32(
-                    maskBatch="inner(maskShape, 0) if maskShape[0] > 1 else 0",
-                    maskHead="inner(maskShape, 1) if maskShape[1] > 1 else 0",
-                    maskQuery="maskShape[3] if maskShape[2] > 1 else 0",
-                    maskKeys="maskShape[3]",
-                    positions="dim(shapes.cos_cache, 0) if rotary else 0",
-                ),
+                *u32(maskBatch=_mask_stride(0), maskHead=_mask_stride(1), maskQuery=_mask_stride(2)),
+                *u32(maskKeys="maskShape[3]", scoreStep=self.score_step),
                 *i32(**{n: f"min({n}, {unlimited}) if {n} >= 0 else {unlimited}" for n in ("mostBehind", "mostAhead")}),
-                *f32(scale=self.scale, softcap="attrs.softcap or 0", paddingScore="attrs.mask_filter_value or 0"),
-                *u32(scoreStep="attrs.qk_matmul_output_mode or 0"),
+                *f32(scale=self.scale, softcap="attrs.softcap or 0"),
+                *self.fields,
             ]
         )
 
 
+def _mask_stride(axis: int) -> str:
+    """0 where the mask is broadcast. It is arithmetic, so that a size of 1 takes the same plan as any other."""
+    return f"inner(maskShape, {axis}) * min(maskShape[{axis}] // 2, 1)"
+
+
 def _attended(name: str, new: str, size: str) -> Derive:
     """The strides of the keys or values that are attended to: those of the cache, if there is one."""
-    in_cache = {"batch": f"keyHeads * capacity * {size}", "head": f"capacity * {size}", "token": size}
+    head = f"cacheCapacity * {size}"
+    in_cache = {"start": 0, "batch": f"keyHeads * {head}", "head": head, "token": size}
     return {name + axis.title(): f"{stride} if cached else {new}.{axis}" for axis, stride in in_cache.items()}
 
 
@@ -160,7 +166,7 @@ _UNITS: Derive = {
 
 NEW_TOKENS = Uniform(
     [
-        *u32(count="newKeys"),
+        *u32(count="newKeys", presentCapacity="capacity", qToken="newQ.token"),
         *u32(kStart="newK.start", kBatch="newK.batch", kHead="newK.head", kToken="newK.token"),
         *u32(vStart="newV.start", vBatch="newV.batch", vHead="newV.head", vToken="newV.token"),
     ],
@@ -171,10 +177,10 @@ NEW_TOKENS = Uniform(
 PAST = {"past_key": Port(optional=True), "past_value": Port(optional=True)}
 
 
-def present(*, optional: bool) -> dict[str, Port]:
+def present(*, optional: bool, capacity: str = "capacity") -> dict[str, Port]:
     return {
-        "present_key": Port(optional=optional, shape="[batch, keyHeads, capacity, headSize]"),
-        "present_value": Port(optional=optional, shape="[batch, keyHeads, capacity, valueSize]"),
+        "present_key": Port(optional=optional, shape=f"[batch, keyHeads, {capacity}, headSize]"),
+        "present_value": Port(optional=optional, shape=f"[batch, keyHeads, {capacity}, valueSize]"),
     }
 
 
@@ -183,6 +189,7 @@ def together(first: str, second: str) -> Check:
 
 
 def head_checks(query: str, value: str) -> list[Check]:
+    """The arguments are what a message calls the queries and the values."""
     return [
         Check(
             "keyHeads >= 1 and heads >= 1 and heads % keyHeads == 0",
@@ -191,9 +198,14 @@ def head_checks(query: str, value: str) -> list[Check]:
         *(
             Check(
                 f"{size} >= 1 and {size} <= {MAX_HEAD_SIZE} and {size} == floor({size})",
-                f"`{port}` must divide into heads of 1 to {MAX_HEAD_SIZE} channels, but they would have `{size}`",
+                f"{holder} must divide into heads of 1 to {MAX_HEAD_SIZE} channels, but they would have `{size}`",
             )
-            for port, size in ((query, "headSize"), (value, "valueSize"))
+            for holder, size in ((query, "headSize"), (value, "valueSize"))
+        ),
+        Check(
+            f"unitSize == 4 or max(headSize, valueSize) <= {_MAX_ODD_HEAD_SIZE}",
+            f"heads of more than {_MAX_ODD_HEAD_SIZE} channels need multiples of 4 for their sizes and for the pairs"
+            " that turn, but those are `[headSize, valueSize, rotaryPairs]`",
         ),
     ]
 
@@ -207,13 +219,10 @@ CACHE_CHECKS = [
 ]
 
 
-def mask_check(port: str, *, may_be_short: bool = False) -> Check:
-    """One that `may_be_short` hides the keys past its end."""
-    keys = (
-        "maskShape[3] <= keyCount and maskShape[3] >= min(keyCount, 1)" if may_be_short else "maskShape[3] == keyCount"
-    )
+def mask_check(port: str, keys_fit: str = "maskShape[3] == keyCount", keys: str = "keyCount") -> Check:
+    """A mask that is too short for the `keys`, where that is allowed, hides those past its end."""
     return Check(
         f"not present.{port}"
-        f" or (ranks.{port} <= 4 and broadcastable(maskShape[:3], [batch, heads, queries]) and {keys})",
-        f"`{port}` must broadcast to `[batch, heads, queries, keyCount]`, which is (batch, heads, queries, keys)",
+        f" or (ranks.{port} <= 4 and broadcastable(maskShape[:3], [batch, heads, queries]) and ({keys_fit}))",
+        f"`{port}` must broadcast to `[batch, heads, queries, {keys}]`, which is (batch, heads, queries, keys)",
     )

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from kernels.attention.passes import Call, optional_counts
+from collections.abc import Callable
+
+from kernels.attention.passes import (
+    AS_GIVEN,
+    PRESENT_CACHE,
+    Operands,
+    append_tokens,
+    copy_counts,
+    mask_binding,
+    variants,
+)
 from kernels.attention.problem import (
     CACHE_CHECKS,
     MAX_HEAD_SIZE,
@@ -16,7 +26,22 @@ from kernels.attention.problem import (
     present,
     strides_of,
 )
-from kernels.compose import FLOATS, Argument, Check, Form, Operator, Port, flag, forms, has_shape, integer, merged, real
+from kernels.compose import (
+    FLOATS,
+    Argument,
+    Check,
+    Operator,
+    Pass,
+    Port,
+    Step,
+    flag,
+    has_shape,
+    integer,
+    merged,
+    only_if,
+    real,
+)
+from kernels.compose.optional import branches
 
 _PROBLEM = Problem(
     sizes=Sizes(
@@ -34,28 +59,35 @@ _PROBLEM = Problem(
     output="Y",
     visibility=Visibility(
         mask="attn_mask",
-        counted="'valid keys' if present.nonpad_kv_seqlen else ''",
         most_behind="attrs.left_window_size",
         most_ahead="0 if attrs.is_causal else attrs.right_window_size",
     ),
     scale="attrs.scale if attrs.scale is defined else pow(headSize, -0.5)",
+    score_step="attrs.qk_matmul_output_mode",
 )
 
 
-def _call(form: Form) -> Call:
-    return Call(
-        problem=_PROBLEM,
-        suffix="_cached" * ("present_key" in form) + "_masked" * ("attn_mask" in form),
-        when=form.when,
-        query="Q",
-        key="K",
-        value="V",
-        counts=optional_counts("nonpad_kv_seqlen"),
-        cached="present_key" in form,
-        masked="attn_mask" in form,
-        scores="qk_matmul_output",
-    )
+def _operands(make: Callable[[Operands], Pass]) -> list[Step]:
+    def build(cached: bool, masked: bool) -> Pass:
+        key, value = PRESENT_CACHE if cached else ("K", "V")
+        return make(Operands(query="Q", key=key, value=value, more=mask_binding("attn_mask", masked=masked)))
 
+    return branches(["cached", "present.attn_mask"], build)
+
+
+_APPEND = branches(["present.past_key"], lambda past: append_tokens(_PROBLEM, "K", "V", [], carries=past))
+
+_VARIANTS = variants(
+    _PROBLEM,
+    derive={
+        **AS_GIVEN,
+        "counted": "'valid keys' if present.nonpad_kv_seqlen else ''",
+        "countCount": "batch if counted else 0",
+    },
+    first=[copy_counts("nonpad_kv_seqlen"), only_if("cached", *_APPEND)],
+    operands=_operands,
+    scores="qk_matmul_output",
+)
 
 _CHECKS = [
     Check(
@@ -68,7 +100,7 @@ _CHECKS = [
     ),
     Check("dim(shapes.K, 0) == batch", "`K` must have the batch size of `Q`"),
     Check("sameShape(shapes.V[:-1], shapes.K[:-1])", "`V` must have the shape of `K`, but for the last axis"),
-    *head_checks("Q", "V"),
+    *head_checks("`Q`", "`V`"),
     Check(
         "dim(shapes.K, -1) == headSize * (1 if ranks.K == 4 else keyHeads)",
         "`K` must have heads of `headSize` channels, as `Q` has",
@@ -80,7 +112,7 @@ _CHECKS = [
     has_shape("nonpad_kv_seqlen", "[batch]", "a length for each batch entry"),
     Check("not (present.nonpad_kv_seqlen and present.past_key)", "give either nonpad_kv_seqlen or a past, not both"),
     *CACHE_CHECKS,
-    mask_check("attn_mask", may_be_short=True),
+    mask_check("attn_mask", "maskShape[3] <= keyCount and maskShape[3] >= min(keyCount, 1)"),
 ]
 
 ATTENTION = Operator(
@@ -119,5 +151,5 @@ ATTENTION = Operator(
     tunables=TUNABLES,
     derive=merged(_PROBLEM.derive(), {"nanSoftmax": "args.nan_softmax or ''"}),
     checks=_CHECKS,
-    variants=[variant for form in forms("present_key", "attn_mask") for variant in _call(form).variants()],
+    variants=_VARIANTS,
 )

@@ -40,6 +40,7 @@ from kernels.compose import (
     workgroups,
     write,
 )
+from kernels.compose.optional import for_each_of
 
 _MOST_DISPATCHES = 4096
 
@@ -226,26 +227,14 @@ def _variant(method: _Method, cell: Cell) -> Variant:
     )
 
 
-def _copy(name: str, port: str, statement: str, *bindings: Storage) -> Step:
-    """A pass binds the same ports in every call, so each optional one has a pass of its own that may be skipped."""
-    count = f"numel(shapes.{port})"
-    copy = Pass(
-        name=name,
-        shader="recurrent/copy.wgsl.jinja",
-        derive={"statement": statement},
-        bindings=[*bindings, Uniform(u32(count=count, last="runs % 2 * stateCount"))],
-        dispatch=threads(count, 256),
-    )
-    return only_if(f"present.{port}", copy)
-
-
 def _take(what: str, port: str, target: Storage, statement: str) -> Step:
-    return _copy(f"take_{what}", port, quoted(statement), read(port), target)
+    return for_each_of(port, f"take_{what}", quoted(statement), read(port), target)
 
 
 def _give(what: str, port: str, *, component: str) -> Step:
     statement = f"'{port}[i] = ' ~ T ~ '(states[params.last + i].{component})'"
-    return _copy(f"give_{what}", port, statement, _STATE_BINDING, write(port))
+    last = u32(last="runs % 2 * stateCount")
+    return for_each_of(port, f"give_{what}", statement, _STATE_BINDING, write(port), fields=last)
 
 
 _TAKE_MEMORY = [
@@ -260,7 +249,7 @@ _TAKE_LENGTHS = Pass(
         read("sequence_lens", "source"),
         write(_LENGTHS),
         write(_FAULTS, element="atomic<i32>"),
-        Uniform(u32(longest="steps")),
+        Uniform(u32(count="sequences", longest="steps")),
     ],
     dispatch=threads("sequences", 256),
 )

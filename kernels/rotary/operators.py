@@ -93,7 +93,7 @@ def _rotary_embedding(
             "startsAt": takes_start and "ranks.position_ids <= 1 and numel(shapes.position_ids) == 1",
             "unitSize": "4 if headSize % 4 == 0 and rotaryPairs % 4 == 0 else 1",
             "unitElement": UNIT_ELEMENT,
-            "units": f"numel({shape}) / unitSize",
+            "units": f"numel({shape}) // unitSize",
             "unitsEach": f"tunables.UNITS_EACH or ({_UNITS_EACH})",
         },
         checks=_checks(source),

@@ -1,4 +1,4 @@
-"""The attention operators against NumPy in float64. The contrib ones are held to onnxruntime too."""
+"""Attention and MultiHeadAttention against NumPy in float64. The latter is held to onnxruntime too."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,10 @@ import pytest
 import wgkernels as wk
 from tests.browser.one_node import both_runtimes
 from tests.support.arrays import f64, normal
-from tests.support.attention import attend, by_head, by_token, caches, rotate
+from tests.support.attention import attend, by_head, by_token
 
 ATTENTION = "ai.onnx.Attention"
 MULTI_HEAD = "com.microsoft.MultiHeadAttention"
-GROUPED = "com.microsoft.GroupQueryAttention"
 
 full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 
@@ -18,7 +17,7 @@ full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 @pytest.fixture
 def dtype(gpu):
     """Float16 where the device has it, since every method takes that."""
-    return np.float16 if "shader-f16" in gpu.features else np.float32
+    return gpu.narrowest_float
 
 
 def heads(queries, keys, size, dtype=np.float32, *, batch=2, value_size=None, counts=(4, 2)):
@@ -62,7 +61,7 @@ def test_attention_in_each_form(gpu, dtype, past, masked):
 
 
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
-@pytest.mark.parametrize("size, value_size", [(1, 3), (76, 36), (256, 256), (13, 255)])
+@pytest.mark.parametrize("size, value_size", [(1, 3), (76, 36), (256, 256), (13, 255), (512, 512)])
 def test_sizes_of_head_fit_the_default_limits(gpu, size, value_size):
     inputs = heads(19, 300, size, batch=1, value_size=value_size)
     gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
@@ -185,63 +184,75 @@ def test_multi_head_attention_in_each_form(gpu, dtype, past, biased, masked):
     gpu.check_every_variant(MULTI_HEAD, inputs, want=want, attrs=attrs)
 
 
-def grouped_case(dtype, *, packed=False, pairs=0, interleaved=0, tokens=35, pasts=(0, 0), room=0, window=-1):
-    """Each batch entry has its own length of past, in a cache with `room` for that and perhaps for more."""
-    parts = {"query": normal(2, tokens, 64, dtype=dtype)} | {
-        name: normal(2, tokens, 32, dtype=dtype) for name in ("key", "value")
-    }
-    inputs = {"query": np.concatenate(list(parts.values()), axis=2)} if packed else dict(parts)
-    query, key, value = (by_head(f64(part), part.shape[2] // 16) for part in parts.values())
-    total = max(pasts) + tokens
-    inputs["seqlens_k"] = np.int32(pasts) + tokens - 1
-    if pairs:
-        inputs |= caches(total, pairs, dtype)
-        positions = np.add.outer(pasts, np.arange(tokens))
-        query, key = (rotate(x, inputs["cos_cache"], inputs["sin_cache"], positions, interleaved) for x in (query, key))
-    present = {}
-    for name, new in (("key", key), ("value", value)):
-        past = normal(2, 2, room, 16, dtype=dtype)
-        inputs |= {f"past_{name}": past} if room else {}
-        cache = present[f"present_{name}"] = np.zeros((2, 2, max(room, total), 16))
-        for entry, length in enumerate(pasts):
-            cache[entry, :, : length + tokens] = np.concatenate([past[entry, :, :length], new[entry]], axis=1)
-    distance = behind(tokens, max(room, total), np.reshape(pasts, (2, 1, 1, 1)))
-    output = attend(query, *present.values(), hide((distance >= 0) & ((distance < window) | (window < 0))))
-    attrs = {"num_heads": 4, "kv_num_heads": 2, "total_sequence_length": total, "local_window_size": window}
-    attrs |= {"do_rotary": int(pairs > 0), "rotary_interleaved": interleaved}
-    return inputs, attrs, {"output": by_token(output), **present}
+def packed(inputs, how):
+    query, key, value = (inputs.pop(name) for name in ("query", "key", "value"))
+    if how == "all by token":
+        return inputs | {"query": np.concatenate([query, key, value], axis=2)}
+    parts = [array.reshape(*array.shape[:2], 3, -1) for array in (query, key, value)]
+    if how == "all by head":
+        return inputs | {"query": np.stack(parts, axis=3)}
+    return inputs | {"query": query, "key": np.stack(parts[1:], axis=3)}
 
 
-GROUPED_CASES = {
-    "a prompt": {},
-    "a packed prompt in a larger cache": {"packed": True, "room": 50, "window": 7},
-    "one more token": {"pairs": 8, "tokens": 1, "pasts": (200, 77), "room": 200},
-    "one more packed token": {"packed": True, "pairs": 8, "interleaved": 1, "tokens": 1, "pasts": (5, 30), "room": 40},
+@full_device
+@pytest.mark.parametrize("how", ["all by token", "all by head", "key and value by head"])
+@pytest.mark.parametrize("options", [{"biased": True}, {"past": 9, "masked": True}], ids=str)
+def test_packed_inputs_of_multi_head_attention(gpu, dtype, how, options):
+    inputs, attrs, want = multi_head_case(dtype, **options)
+    gpu.check_every_variant(MULTI_HEAD, packed(inputs, how), want=want, attrs=attrs)
+
+
+@full_device
+def test_packed_values_of_another_size_with_padding_on_both_sides(gpu):
+    parts = [normal(2, 9, size) for size in (32, 32, 16)]
+    ends, starts = np.int32([[9, 6], [0, 2]])
+    kept = (np.arange(9) >= starts[:, None]) & (np.arange(9) < ends[:, None])
+    want = by_token(attend(*(by_head(part, 2) for part in parts), -10000.0 * ~kept[:, None, None]))
+    inputs = {"query": np.concatenate(parts, axis=2), "key_padding_mask": np.concatenate([ends, starts])}
+    gpu.check_every_variant(MULTI_HEAD, inputs, want=want, attrs={"num_heads": 2, "qkv_hidden_sizes": [32, 32, 16]})
+
+
+@full_device
+def test_the_scores_of_multi_head_attention_come_before_the_softmax(gpu):
+    inputs, attrs, _ = multi_head_case(np.float32, biased=True, masked=True)
+    biases = inputs["bias"].reshape(3, -1)
+    query, key = (by_head(f64(inputs[name]) + bias, 3) for name, bias in zip(("query", "key"), biases, strict=False))
+    got = gpu.run(MULTI_HEAD, inputs, attrs=attrs, outputs=["qk"])
+    np.testing.assert_allclose(got["qk"], query @ key.swapaxes(2, 3) / 4 + inputs["attention_bias"], atol=1e-5)
+
+
+ROW, SPLIT = (2, 1, 16), (2, 2, 5, 8)
+# The shapes of floats, further inputs, attributes and outputs.
+MULTI_HEAD_NODES = {
+    "a bias with keys split by head": ({"query": (2, 3, 16), "key": SPLIT, "value": SPLIT, "bias": (48,)}, {}, {}, 3),
+    "causal with one query": ({"query": ROW, "key": (2, 5, 16), "value": (2, 5, 16)}, {}, {"unidirectional": 1}, 1),
+    "lengths with offsets": (
+        dict.fromkeys(("query", "key", "value"), (2, 3, 16)),
+        {"key_padding_mask": np.int32([2, 3, 0, 3, 6, 0, 3, 6])},
+        {},
+        1,
+    ),
 }
 
 
 @full_device
-@pytest.mark.parametrize("case", GROUPED_CASES)
-def test_group_query_attention_in_each_form(gpu, dtype, case):
-    inputs, attrs, want = grouped_case(dtype, **GROUPED_CASES[case])
-    gpu.check_every_variant(GROUPED, inputs, want=want, attrs=attrs)
+@pytest.mark.parametrize("node", MULTI_HEAD_NODES)
+def test_rarer_forms_of_multi_head_attention_agree_with_onnxruntime(gpu, node):
+    shapes, more, attrs, count = MULTI_HEAD_NODES[node]
+    inputs = {name: normal(*shape) for name, shape in shapes.items()} | more
+    outputs = ["output", "present_key", "present_value"][:count]
+    ours, theirs = both_runtimes(gpu, MULTI_HEAD, inputs, {"num_heads": 2, **attrs}, outputs)
+    for got, want in zip(ours, theirs, strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-5, strict=True)
 
 
-@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
-def test_a_later_prompt_with_some_channels_turned(gpu):
-    inputs, attrs, want = grouped_case(np.float32, pairs=3, tokens=6, pasts=(11, 4), room=11)
-    gpu.check_every_variant(GROUPED, inputs, want=want, attrs=attrs)
-
-
-@pytest.mark.parametrize("device", ["full"], indirect=True)
-async def test_a_cache_is_updated_in_place(device):
-    inputs, attrs, want = grouped_case(np.float32, tokens=1, pasts=(20, 20), room=30)
-    kernel = await wk.get_kernel(GROUPED, device=device)
-    key, value = device.tensor(inputs["past_key"]), device.tensor(inputs["past_value"])
-    inputs |= {"past_key": key, "past_value": value}
-    results = kernel.run(inputs, attrs=attrs, outputs={"present_key": key, "present_value": value})
-    np.testing.assert_allclose(await results["output"].numpy(), want["output"], atol=1e-5)
-    np.testing.assert_array_equal((await key.numpy())[:, :, :21], want["present_key"][:, :, :21])
+@full_device
+def test_a_past_that_is_only_partly_in_use(gpu):
+    inputs, attrs, want = multi_head_case(np.float32, past=9)
+    for name in ("key", "value"):
+        inputs[f"past_{name}"] = np.concatenate([inputs[f"past_{name}"], normal(2, 3, 40, 16)], axis=2)
+        want[f"present_{name}"] = np.pad(want[f"present_{name}"], [(0, 0), (0, 0), (0, 5), (0, 0)])
+    gpu.check_every_variant(MULTI_HEAD, inputs, want=want, attrs=attrs | {"past_sequence_length": 9})
 
 
 @full_device
@@ -253,16 +264,6 @@ async def test_a_cache_is_updated_in_place(device):
 def test_multi_head_attention_in_a_model_agrees_with_onnxruntime(gpu, options):
     inputs, attrs, want = multi_head_case(np.float32, **options)
     for got in both_runtimes(gpu, MULTI_HEAD, inputs, attrs, list(want)):
-        for array, wanted in zip(got, want.values(), strict=True):
-            np.testing.assert_allclose(array, wanted, atol=1e-5)
-
-
-@full_device
-@pytest.mark.parametrize("case", GROUPED_CASES)
-def test_group_query_attention_in_a_model_agrees_with_onnxruntime(gpu, case):
-    inputs, attrs, want = grouped_case(np.float32, **GROUPED_CASES[case])
-    inputs["total_sequence_length"] = np.array(attrs.pop("total_sequence_length"), np.int32)
-    for got in both_runtimes(gpu, GROUPED, inputs, attrs, list(want)):
         for array, wanted in zip(got, want.values(), strict=True):
             np.testing.assert_allclose(array, wanted, atol=1e-5)
 
@@ -283,7 +284,8 @@ def test_a_model_with_a_past_may_leave_out_the_present(gpu, outputs):
     "changes, cause",
     [
         ({"K": (2, 3, 5, 8), "V": (2, 3, 5, 8)}, "4 heads of the queries must be a multiple of the 3"),
-        ({"V": (2, 2, 5, 260)}, "V .* they would have 260"),
+        ({"V": (2, 2, 5, 516)}, "V .* they would have 516"),
+        ({"V": (2, 2, 5, 258)}, "more than 256 channels need multiples of 4"),
         ({"V": (2, 2, 6, 8)}, "V .* must have the shape of K"),
         ({"attn_mask": (3, 6)}, "attn_mask .* must broadcast"),
         ({"past_key": (2, 2, 1, 8)}, "past_key and past_value must come together"),

@@ -45,11 +45,12 @@ class Example(NamedTuple):
         arrays, attrs, optional = self.make(**sizes)
         package = load_builtin(self.op_id)
         inputs = {name: np.asarray(x) for name, x in zip(package.inputs, arrays, strict=False) if x is not None}
-        return Call(inputs, attrs, [name for name, port in package.outputs.items() if optional or not port.optional])
+        outputs = [name for name, port in package.outputs.items() if optional or not port.optional]
+        return Call(inputs, attrs, outputs if isinstance(optional, bool) else outputs[:optional])
 
 
 def given(*inputs, all_outputs=False, **attrs):
-    """Inputs go by position, and None skips one."""
+    """Inputs go by position, and None skips one. `all_outputs` may also be how many of them to ask for."""
     return inputs, attrs, all_outputs
 
 
@@ -126,7 +127,7 @@ def multi_head_attention(batch=2, queries=3, keys=5, width=8):
 def multi_head_attention_with_past(batch=2, tokens=3, past=4, width=8):
     q, k, v = (real(batch, tokens, 2 * width) for _ in range(3))
     cache = real(batch, 2, past, width), real(batch, 2, past, width)
-    return given(q, k, v, None, None, None, *cache, num_heads=2, all_outputs=True)
+    return given(q, k, v, None, None, None, *cache, num_heads=2, all_outputs=3)
 
 
 def group_query_attention(batch=1, tokens=3, past=4, width=16):
