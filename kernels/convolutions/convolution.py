@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
-from kernels.compose import (
-    Attribute,
-    Check,
-    Derive,
-    Field,
-    Form,
-    Operator,
-    Port,
-    Scratch,
-    Step,
-    f32,
-    forms,
-    merged,
-    read,
-    u32,
-    write,
-)
-from kernels.convolutions.geometry import AS_PRODUCT, FIELDS, Geometry
-from kernels.convolutions.methods import direct, in_place, interleaved
+from kernels.compose import FLOATS, Attribute, Check, Form, Operator, Port, Step, forms, merged, u32, write
+from kernels.convolutions.geometry import AS_PRODUCT, FIELDS, PLANNING, Geometry
+from kernels.convolutions.methods import Sources, direct, in_place, interleaved
+from kernels.convolutions.results import Results
 from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
-from kernels.products.product import TUNABLES, Product, Sums, product_basics, product_parts
+from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.tiled import tiled
 
-_FURTHER_INPUTS = {
-    "x_zero_point": read("x_zero_point", element="i32"),
-    "w_zero_point": read("w_zero_point", element="i32"),
-    "B": read("B", "c"),
-    "Z": read("Z", "z", element="$yElement"),
-}
-"""The templates use those that an operator has, and a call gives."""
-
 _SUFFIXES = {"x_zero_point": "_x", "w_zero_point": "_w", "B": "_bias", "Z": "_residual"}
+
+BIAS_FITS = Check(
+    "not present.B or sameShape(shapes.B, [filters])", "`B` must be a vector of `filters` values, one for each filter"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ports:
+    """The output has the dtype T."""
+
+    inputs: Mapping[str, Port]
+    output: str
+    types: Mapping[str, Sequence[str]]
+
+
+def float_ports(filters: str, **further: Port) -> Ports:
+    inputs = {
+        "X": Port(description="(batch, channels), then one to three axes."),
+        "W": Port(description=f"{filters}, then the window."),
+        "B": Port(optional=True, description="A bias for each filter."),
+    }
+    return Ports(inputs=inputs | further, output="Y", types={"T": FLOATS})
 
 
 def convolution(
@@ -43,76 +43,52 @@ def convolution(
     description: str,
     *,
     since_version: int,
-    inputs: Mapping[str, Port],
-    types: Mapping[str, Sequence[str]],
+    ports: Ports,
     geometry: Geometry,
-    image: str = "X",
-    filters: str | Scratch = "W",
-    output: str = "Y",
-    sums: Sums = "f32",
+    sources: Sources,
+    results: Results,
     attributes: Mapping[str, Attribute] | None = None,
-    derive: Derive | None = None,
     checks: Sequence[Check] = (),
-    fields: Sequence[Field] = (),
-    writer: str = "convolutions/write.wgsl.jinja",
-    writes_quads: str | bool = "outputs % 4 == 0",
-    before: Sequence[Step] = (),
     after: Callable[[Form, Product], Sequence[Step]] = lambda *_: (),
 ) -> Operator:
-    """The output has the dtype T. Integer sums are of the operands less their zero points.
-
-    The template `writer` defines `write`, which stores sums, four at once where `writes_quads` holds. The passes
-    `before` and `after` run round those of every method.
-    """
+    """The passes of `after` follow those of every method."""
     variants = []
-    for form in forms(*(name for name, port in inputs.items() if port.optional)):
-        further = [binding for name, binding in _FURTHER_INPUTS.items() if name in inputs and name not in form.absent]
+    for form in forms(*(name for name, port in ports.inputs.items() if port.optional)):
         product = Product(
             when=form.when,
-            results=[*further, write(output, "y", element="$yElement")],
-            fields=[
-                *u32("aStride"),
-                *f32(activationAlpha="activationParams[0] or 0", activationBeta="activationParams[1] or 0"),
-                *FIELDS,
-                *geometry.fields,
-                *fields,
-            ],
-            before=before,
+            results=[*results.inputs(form), write(ports.output, "y", element="$yElement")],
+            fields=[*u32("aStride"), *FIELDS, *geometry.fields, *sources.fields, *results.fields],
+            after_slices={"wideY": False, "yElement": "dtypes.T"},  # It has little to write, so one shader will do.
+            before=sources.before,
         )
         product = product.followed_by(after(form, product))
         suffix = "".join(_SUFFIXES[name] for name in form.present).replace("_x_w", "_xw")
-        variants.append(direct(f"direct{suffix}", product, image=image, filters=filters))
-        variants.append(tiled(f"blocks{suffix}", product, in_place(image=image, filters=filters)))
-        if sums == "f32":
-            variants.append(on_matrices(f"blocks_sgmat{suffix}", product, interleaved(image=image, filters=filters)))
-    results: Derive = {
-        "addsBias": "present.B",
-        "activation": "attrs.activation or ''",
-        "activationParams": "attrs.activation_params if has(attrs, 'activation_params') else []",
-        "wideY": writes_quads,
-        "yElement": "quad if wideY else dtypes.T",
-    }
-    matrix = FLOAT_MATRIX if sums == "f32" else {}
-    operands = f"convolutions/{'' if sums == 'f32' else 'integer-'}operands.wgsl.jinja"
+        operands = in_place(sources, form)
+        variants += [direct(f"direct{suffix}", product, operands), tiled(f"blocks{suffix}", product, operands)]
+        if sources.sums == "f32":
+            variants.append(on_matrices(f"blocks_sgmat{suffix}", product, interleaved(sources)))
     return Operator(
         op_id,
         description=description,
         since_version=since_version,
-        inputs=inputs,
-        outputs={output: Port(shape="[images, filters] + suffix(resultSize, 3 - axes)")},
-        types=types,
+        inputs=ports.inputs,
+        outputs={ports.output: Port(shape="[images, filters] + suffix(resultSize, 3 - axes)")},
+        types=ports.types,
         attributes={**geometry.attributes, **(attributes or {})},
         tunables=TUNABLES,
-        derive=merged(geometry.derive, AS_PRODUCT, product_basics(sums), results, matrix, derive or {}),
-        checks=[*geometry.checks, *([_BIAS_FITS] if "B" in inputs else []), *checks],
+        derive=merged(
+            geometry.derive,
+            AS_PRODUCT,
+            product_basics(sources.sums, planning=PLANNING),
+            sources.derive,
+            results.derive,
+            {"addsBias": "present.B", "yElement": "quad if wideY else dtypes.T"},
+            FLOAT_MATRIX if sources.sums == "f32" else {},
+        ),
+        checks=[*geometry.checks, *([BIAS_FITS] if "B" in ports.inputs else []), *checks],
         variants=variants,
         parts={
-            **product_parts(operands=operands, finish="convolutions/finish.wgsl.jinja", sums=sums),
-            "write.wgsl.jinja": writer,
+            **product_parts(operands=sources.template, finish="convolutions/finish.wgsl.jinja", sums=sources.sums),
+            "write.wgsl.jinja": results.template,
         },
     )
-
-
-_BIAS_FITS = Check(
-    "not present.B or sameShape(shapes.B, [filters])", "`B` must be a vector of `filters` values, one for each filter"
-)

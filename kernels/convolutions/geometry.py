@@ -17,13 +17,15 @@ from kernels.compose.windows import (
 
 ATTRIBUTES = {**WINDOW_ATTRIBUTES, "group": integer(1)}
 
-# An image's columns are rounded up to `pitch`, so that no four of them span two images.
+# An image's columns are rounded up to `pitch`, so that no four of them span two images. A short sequence's length
+# changes from call to call, so only a `steadyLength` is tested for being whole pieces.
 AS_PRODUCT: Derive = {
     "padded": each_axis("pad[{k}] != 0 or overhang[{k}] > 0"),
     "taps": "numel(window)",
     "outputs": "numel(windows)",
     "pointwise": "taps == 1 and numel(stride) == 1 and sameShape(windows, imageSize) and true not in padded",
-    "quadsInRows": "windows[2] % 4 == 0 or windows[2] == outputs",
+    "quadsInRows": "axes == 1 or windows[2] % 4 == 0 or windows[2] == outputs",
+    "steadyLength": "tunables.FEW_SHADERS == 0 or axes > 1 or outputs >= 4096",
     "pitch": "ceilDiv(outputs, 4) * 4",
     "gemmK": "channels * taps",
     "gemmN": "images * pitch",
@@ -32,12 +34,21 @@ AS_PRODUCT: Derive = {
     "bAlongK": False,
 }
 
+PLANNING: Derive = {
+    "brief": False,
+    "plannedM": "gemmM",
+    "plannedN": "gemmN if steadyLength or gemmN > 4096 else 2048 if gemmN > 1024 else 512 if gemmN > 256 else 128",
+    "maySplit": True,
+    "idleLoad": "0.25 if tunables.FEW_SHADERS else 0.5",
+}
+"""As `ROWS_VARY`, for columns that do: a short sequence is planned as one of three lengths."""
+
 FIELDS = [
     *u32("images", groups="products", channels="ceilDiv(channels, pieceSize) if bAlongK else channels"),
     *u32(inputs="numel(imageSize)"),
     *u32("outputs", "pitch"),
     *u32(**{f"size{axis}": f"imageSize[{axis}]" for axis in range(3)}),
-    *u32(**{f"windows{axis}": f"windows[{axis}]" for axis in range(3)}),
+    *u32(**{f"{name}{axis}": f"{name}[{axis}]" for name in ("windows", "stride", "dilation") for axis in range(3)}),
     *i32(**{f"pad{axis}": f"pad[{axis}]" for axis in range(3)}),
 ]
 

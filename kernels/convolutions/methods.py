@@ -2,10 +2,43 @@
 
 from __future__ import annotations
 
-from kernels.compose import Derive, Pass, Scratch, Uniform, Variant, merged, read, threads, u32, write
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from kernels.compose import (
+    Derive,
+    Field,
+    Form,
+    Pass,
+    Scratch,
+    Step,
+    Uniform,
+    Variant,
+    merged,
+    read,
+    threads,
+    u32,
+    write,
+)
 from kernels.products.blocks import WHOLE_K, count_blocks
 from kernels.products.dense import Side, pieces_of
-from kernels.products.product import WHOLE_PIECE, Operands, Product
+from kernels.products.product import WHOLE_PIECE, Operands, Product, Sums
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """Where the image and the filters come from."""
+
+    image: str = "X"
+    filters: str | Scratch = "W"
+    before: Sequence[Step] = ()
+    """The passes that make the filters."""
+    sums: Sums = "f32"
+    zero_points: Sequence[str] = ()
+    template: str = "convolutions/operands.wgsl.jinja"
+    derive: Derive = field(default_factory=dict)
+    fields: Sequence[Field] = ()
+
 
 _REGISTER_TILE: Derive = {
     "unrolled": [1, "window[1] if window[1] * window[2] <= 49 else 1", "window[2] if window[2] <= 32 else 1"],
@@ -13,7 +46,7 @@ _REGISTER_TILE: Derive = {
     "blockN": 4,
     "busyRows": "products * gemmN * ceilDiv(gemmM, blockM) / (2048 * cores)",
     "tileRows": "max(1, min(4 // blockM, windows[1], floor(busyRows), 2 if numel(unrolled) > 9 else 4))",
-    "pieceSize": "4 if imageSize[2] % 4 == 0 and unrolled[2] == window[2] and stride[2] <= 4 else 1",
+    "pieceSize": "4 if steadyLength and imageSize[2] % 4 == 0 and unrolled[2] == window[2] and stride[2] <= 4 else 1",
     "lead": "ceilDiv(pad[2], 4) * 4 - pad[2] if pieceSize == 4 else 0",
     "aStride": "ceilDiv(gemmK, pieceSize)",
     "aElement": "dtypes.T",
@@ -24,11 +57,12 @@ _REGISTER_TILE: Derive = {
 }
 
 
-def direct(id: str, product: Product, *, image: str, filters: str | Scratch) -> Variant:
+def direct(id: str, product: Product, operands: Operands) -> Variant:
+    """It binds the operands of `in_place`, as other types."""
     convolve = Pass(
         name="convolve",
         shader="convolutions/direct.wgsl.jinja",
-        bindings=[*in_place(image=image, filters=filters).bindings, *product.results, product.params],
+        bindings=[*operands.bindings, *product.results, product.params],
         dispatch=threads("images * products * blocksM * tiles", 128),
     )
     return Variant(
@@ -42,13 +76,17 @@ def direct(id: str, product: Product, *, image: str, filters: str | Scratch) -> 
     )
 
 
-def in_place(*, image: str, filters: str | Scratch) -> Operands:
+def in_place(sources: Sources, form: Form) -> Operands:
     """The windows are gathered from the image as it lies."""
     return Operands(
-        bindings=[read(filters, "a", element="$aElement"), read(image, "b", element="$bElement")],
+        bindings=[
+            read(sources.filters, "a", element="$aElement"),
+            read(sources.image, "b", element="$bElement"),
+            *(read(port, element="i32") for port in sources.zero_points if port not in form.absent),
+        ],
         derive={
             "wideA": "gemmK % 4 == 0",
-            "wideB": "sumType == 'f32' and pointwise and outputs % 4 == 0",
+            "wideB": "sumType == 'f32' and pointwise and steadyLength and outputs % 4 == 0",
             "wholePiece": WHOLE_PIECE,
             "aElement": "wholePiece if wideA else dtypes.T",
             "bElement": "wholePiece if wideB else dtypes.T",
@@ -57,16 +95,16 @@ def in_place(*, image: str, filters: str | Scratch) -> Operands:
     )
 
 
-def interleaved(*, image: str, filters: str | Scratch) -> Operands:
+def interleaved(sources: Sources) -> Operands:
     """Whole pieces, from copies in which a piece is several channels at one place, unless the window is one point."""
-    a = _interleave("a", filters, stacks="products * gemmM", plane="taps")
-    b = _interleave("b", image, stacks="products * images", plane="numel(imageSize)")
+    a = _interleave("a", sources.filters, stacks="products * gemmM", plane="taps")
+    b = _interleave("b", sources.image, stacks="products * images", plane="numel(imageSize)")
     return Operands(
         bindings=[*a.bindings, *b.bindings],
         derive={
             "wholePiece": WHOLE_PIECE,
             "padA": "taps > 1 or channels % pieceSize != 0",
-            "padB": "not pointwise or outputs % pieceSize != 0",
+            "padB": "not (pointwise and steadyLength and outputs % pieceSize == 0)",
             "bAlongK": "padB",
             "gemmK": "ceilDiv(channels, pieceSize) * pieceSize * taps if padB else channels",
             "aStride": "ceilDiv(gemmK, pieceSize)",

@@ -7,13 +7,11 @@ each filter becomes a row of the product for each phase.
 from __future__ import annotations
 
 from kernels.compose import (
-    FLOATS,
     Check,
     Derive,
     Form,
     Operator,
     Pass,
-    Port,
     Scratch,
     Uniform,
     integers,
@@ -24,8 +22,10 @@ from kernels.compose import (
     write,
 )
 from kernels.compose.windows import each_axis, three_axes, windows_fit
-from kernels.convolutions.convolution import convolution
+from kernels.convolutions.convolution import convolution, float_ports
 from kernels.convolutions.geometry import ATTRIBUTES, Geometry, checks, settings
+from kernels.convolutions.methods import Sources
+from kernels.convolutions.results import Results, bias
 from kernels.products.product import Product
 
 # The taps reach so far, and the result is what is left when `crop` is taken from the start.
@@ -96,12 +96,11 @@ _SPLIT_PHASES = Pass(
 def _repair_gaps(form: Form, product: Product) -> list[Pass]:
     """Where the phases have more taps than the filter, the zeros that fill them may spread a NaN too far."""
     jobs = "images * attrs.group * ceilDiv(shapes.W[1], filtersPerThread) * numel(resultSize)"
-    bias = [read("B", "c")] if "B" in form else []
     repair = Pass(
         name="repair_gaps",
         shader="convolutions/repair-gaps.wgsl.jinja",
         derive={"bAlongK": False, "filtersPerThread": 16},
-        bindings=[read("X"), read("W"), *bias, write("Y", "y", element="$T"), product.params],
+        bindings=[read("X"), read("W"), *bias(form), write("Y", "y", element="$T"), product.params],
         dispatch=threads(f"{jobs} if phases * taps > numel(kernelSize) else 0", 128),
     )
     return [repair]
@@ -112,16 +111,9 @@ def conv_transpose() -> Operator:
         "ai.onnx.ConvTranspose",
         "The transpose of Conv, with sums in float32.",
         since_version=22,
-        inputs={
-            "X": Port(description="(batch, channels), then one to three axes."),
-            "W": Port(description="(channels, filters / group), then the window."),
-            "B": Port(optional=True, description="A bias for each filter."),
-        },
-        types={"T": FLOATS},
+        ports=float_ports("(channels, filters / group)"),
         geometry=_GEOMETRY,
-        filters=_PHASE_FILTERS,
-        writer="convolutions/write-phases.wgsl.jinja",
-        writes_quads=False,
-        before=[_SPLIT_PHASES],
+        sources=Sources(filters=_PHASE_FILTERS, before=[_SPLIT_PHASES]),
+        results=Results(template="convolutions/write-phases.wgsl.jinja", derive={"wideY": False}, inputs=bias),
         after=_repair_gaps,
     )

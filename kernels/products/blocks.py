@@ -19,6 +19,9 @@ def count_blocks(rows: str = "gemmM", columns: str = "gemmN") -> Derive:
     }
 
 
+PLANNED_BLOCKS = "(products * ceilDiv(plannedM, blockM) * ceilDiv(plannedN, blockN))"
+
+
 def at_most(*limits: str) -> str:
     """A number of slices: the caller's, or else as many as all the limits allow."""
     return f"tunables.SLICES or max(1, min({', '.join(limits)}))"

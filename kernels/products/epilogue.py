@@ -1,47 +1,113 @@
-"""What becomes of a product's sums."""
+"""What becomes of a product's sums: a formula, applied to each as it is stored. See finish.wgsl.jinja."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
-from kernels.compose import Attribute, Check, Derive, Form, Storage, f32, forms, read, write
+from kernels.compose import Attribute, Check, Derive, Field, Form, Port, Storage, f32, quoted, read, real, text, write
 
-FIELDS = f32(
-    alpha="attrs.alpha | default(1)",
-    beta="attrs.beta | default(1)",
-    activationAlpha="attrs.activation_alpha | default(0.2 if activation == 'HardSigmoid' else 0.01)",
-    activationBeta="attrs.activation_beta | default(0.5)",
-)
+ACTIVATIONS = ("Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid")
+"""Those that onnxruntime fuses into a product. activation.wgsl.jinja has a few more."""
 
 
 @dataclass(frozen=True, kw_only=True)
+class Term:
+    """A further input of the formula. Made by the functions below."""
+
+    port: str
+    optional: bool
+    fits: Check
+    by_row: str | bool
+    by_column: str | bool
+    is_read: str = "true"
+
+
+def per_column(port: str, *, optional: bool = False) -> Term:
+    """It has a value for each column of Y, or one for all."""
+    fits = Check(
+        f"not present.{port} or broadcastable(shapes.{port}, fill(1, ranks.Y - 1) + [gemmN])",
+        f"`{port}` must have one value, or one for each of the `gemmN` columns",
+    )
+    by_column = f"present.{port} and numel(shapes.{port}) > 1"
+    return Term(port=port, optional=optional, fits=fits, by_row=False, by_column=by_column)
+
+
+def like_result(port: str, *, optional: bool = False) -> Term:
+    """It has the shape of Y."""
+    fits = Check(f"not present.{port} or sameShape(shapes.{port}, shapes.Y)", f"`{port}` must have the shape of `Y`")
+    return Term(port=port, optional=optional, fits=fits, by_row=True, by_column=True)
+
+
+def broadcast_to_matrix(port: str, *, is_read: str = "true") -> Term:
+    """It is optional, and is stretched as in NumPy to a Y of two axes. Unless `is_read` holds, it counts as absent."""
+    return Term(
+        port=port,
+        optional=True,
+        fits=Check(f"not present.{port} or broadcastable(shapes.{port}, shapes.Y)", f"`{port}` must broadcast to `Y`"),
+        by_row=f"present.{port} and ranks.{port} == 2 and shapes.{port}[0] > 1",
+        by_column=f"present.{port} and ranks.{port} > 0 and shapes.{port}[-1] > 1",
+        is_read=is_read,
+    )
+
+
+@dataclass(frozen=True)
 class Epilogue:
-    attributes: Mapping[str, Attribute] = field(default_factory=dict)
-    bias: str | None = None
-    adds_bias: str = "false"
-    bias_shape: str = "[1, 1]"
-    activation: str = "attrs.activation or ''"
-    checks: Sequence[Check] = ()
+    formula: str = "sum"
+    """WGSL in f32. It sees `sum`, the terms, `params`, and the functions of activations.wgsl."""
+    _: KW_ONLY
+    terms: Mapping[str, Term] = field(default_factory=dict)
+    """By the names that the formula uses. One that is absent is 0."""
+    parameters: Mapping[str, float] = field(default_factory=dict)
+    """Float attributes, with their defaults. The formula reads them as `params.<name>`."""
+    activations: Sequence[str] = ()
+    """The choices of an attribute `activation`, which follows the formula."""
 
     @property
-    def forms(self) -> list[Form]:
-        return forms(self.bias) if self.bias else forms()
+    def inputs(self) -> dict[str, Port]:
+        return {term.port: Port(optional=term.optional) for term in self.terms.values()}
+
+    @property
+    def attributes(self) -> dict[str, Attribute]:
+        attributes = {name: real(default) for name, default in self.parameters.items()}
+        if self.activations:
+            attributes["activation"] = text(values=self.activations)
+            attributes |= {"activation_alpha": real(), "activation_beta": real()}
+        return attributes
+
+    @property
+    def checks(self) -> list[Check]:
+        return [term.fits for term in self.terms.values()]
 
     @property
     def derive(self) -> Derive:
+        terms = [
+            {
+                "name": quoted(name),
+                "isRead": f"present.{term.port} and ({term.is_read})",
+                "byRow": term.by_row,
+                "byColumn": term.by_column,
+            }
+            for name, term in self.terms.items()
+        ]
         return {
-            "addsBias": self.adds_bias,
-            "biasShape": self.bias_shape,
-            "biasByRow": "biasShape[0] > 1",
-            "biasByColumn": "biasShape[1] > 1",
-            "activation": self.activation,
+            "formula": quoted(self.formula),
+            "activation": "attrs.activation or ''",
+            "terms": terms,
             "wideY": "gemmN % 4 == 0",
-            "wideBias": "wideY and biasByColumn",
             "yElement": "quad if wideY else dtypes.T",
-            "biasElement": "quad if wideBias else dtypes.T",
+            **{f"{name}Term": f"yElement if terms[{at}].byColumn else dtypes.T" for at, name in enumerate(self.terms)},
         }
 
+    @property
+    def fields(self) -> list[Field]:
+        of_activation = f32(
+            activationAlpha="attrs.activation_alpha | default(0.2 if activation == 'HardSigmoid' else 0.01)",
+            activationBeta="attrs.activation_beta | default(0.5)",
+        )
+        return [*f32(**{name: f"attrs.{name}" for name in self.parameters}), *(of_activation * bool(self.activations))]
+
     def bindings(self, form: Form) -> list[Storage]:
-        bias = [read(self.bias, "c", element="$biasElement")] if self.bias and self.bias in form else []
-        return [*bias, write("Y", "y", element="$yElement")]
+        given = {name: term for name, term in self.terms.items() if term.port not in form.absent}
+        terms = [read(term.port, f"term_{name}", element=f"${name}Term") for name, term in given.items()]
+        return [*terms, write("Y", "y", element="$yElement")]

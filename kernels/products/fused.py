@@ -3,23 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import TypeAlias
+from dataclasses import dataclass, replace
 
-from kernels.compose import FLOATS, Derive, Operator, Port, Variant, merged, u32
+from kernels.compose import FLOATS, Derive, Form, Operator, Port, Variant, forms, merged, u32
 from kernels.products.dense import both, in_place, lines_of, padded
-from kernels.products.epilogue import FIELDS, Epilogue
+from kernels.products.epilogue import Epilogue
 from kernels.products.layouts import Layout
 from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.thin import thin
 from kernels.products.tiled import tiled
 
-MatrixMethod: TypeAlias = Callable[[str, Product], Variant]
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixMethod:
+    """How an operator uses subgroup matrices."""
+
+    derive: Derive
+    """It gives `matrix`, the configuration."""
+    variant: Callable[[str, Product], Variant]
+    serves_few_rows: str
 
 
-def _on_padded_matrices(id: str, product: Product) -> Variant:
-    return on_matrices(id, product, both(padded("a"), padded("b")))
+_PADDED_OPERANDS = MatrixMethod(
+    derive=FLOAT_MATRIX,
+    variant=lambda id, product: on_matrices(id, product, both(padded("a"), padded("b"))),
+    serves_few_rows="matrix is not none",
+)
 
 
 def fused_product(
@@ -31,36 +41,37 @@ def fused_product(
     since_version: int = 1,
     dtypes: Sequence[str] = FLOATS,
     named_cases: Mapping[str, Sequence[str]] | None = None,
-    matrix: Derive = FLOAT_MATRIX,
-    matrix_method: MatrixMethod = _on_padded_matrices,
+    matrices: MatrixMethod = _PADDED_OPERANDS,
 ) -> Operator:
-    """Its inputs are A, B and those of the epilogue, and its output is Y.
+    """Its inputs are A, B and the epilogue's terms, and its output is Y.
 
-    `named_cases` gives the variants other ids than `blocks`, each under its conditions. `matrix` derives the
-    configuration of subgroup matrices that `matrix_method` uses.
+    `named_cases` gives the variants other ids than `blocks`, each under its conditions.
     """
     operands = both(in_place("a"), in_place("b"))
-    matrices_compete = "matrix is not none" if matrix_method is _on_padded_matrices else "false"
+    fields = [*u32("aStride", "bStride"), *epilogue.fields, *layout.fields]
     variants = []
-    for form in epilogue.forms:
-        fields = [*u32("aStride", "bStride"), *FIELDS, *layout.fields]
+    for form in forms(*(name for name, port in epilogue.inputs.items() if port.optional)):
         product = Product(when=form.when, results=epilogue.bindings(form), fields=fields)
-        suffix = "_bias" if form.present else ""
-        variants.append(thin(f"gemv{suffix or '_plain'}", product, operands, matrices_compete=matrices_compete))
+        suffix = _suffix(form)
+        variants.append(thin(f"gemv{suffix or '_plain'}", product, operands, matrices=matrices.serves_few_rows))
         for name, when in (named_cases or {"blocks": []}).items():
             case = replace(product, when=[*product.when, *when])
-            variants += [matrix_method(f"{name}_sgmat{suffix}", case), tiled(name + suffix, case, operands)]
+            variants += [matrices.variant(f"{name}_sgmat{suffix}", case), tiled(name + suffix, case, operands)]
     return Operator(
         op_id,
         description=description,
         since_version=since_version,
-        inputs={"A": Port(), "B": Port(), **({epilogue.bias: Port(optional=True)} if epilogue.bias else {})},
+        inputs={"A": Port(), "B": Port(), **epilogue.inputs},
         outputs={"Y": Port(shape=layout.result_shape)},
         types={"T": dtypes},
         attributes={**layout.attributes, **epilogue.attributes},
         tunables=TUNABLES,
-        derive=merged(layout.derive, product_basics(), lines_of("a"), lines_of("b"), epilogue.derive, matrix),
+        derive=merged(layout.derive, product_basics(), lines_of("a"), lines_of("b"), epilogue.derive, matrices.derive),
         checks=[*layout.checks, *epilogue.checks],
         variants=variants,
         parts=product_parts(operands=layout.template, finish="products/finish.wgsl.jinja"),
     )
+
+
+def _suffix(form: Form) -> str:
+    return "".join("_bias" if port == "C" else f"_{port}" for port in form.present)

@@ -87,6 +87,13 @@ def stacked_matrices(*, transposes: bool = False, batch_transposes: bool = False
     )
 
 
+def _stretch(port: str) -> str:
+    """For a partly broadcast operand. The first axis is usually the batch, so its size is left out."""
+    own = f"suffix(fill(1, batchShape | length) + batch{port}, batch{port} | length)"
+    stretch = f"{{'hasFirst': {own}[0] > 1, 'own': {own}[1:], 'all': batchShape[1:]}}"
+    return f"none if repeated{port} or matrices{port} == products else {stretch}"
+
+
 _STACKS: Derive = {
     "batchA": "prefix(shapeA, ranks.A - 2)",
     "batchB": "prefix(shapeB, ranks.B - 2)",
@@ -101,8 +108,8 @@ _STACKS: Derive = {
     "matricesB": "numel(batchB)",
     "repeatedA": "matricesA == 1",
     "repeatedB": "matricesB == 1",
-    "stretchA": "[] if repeatedA or matricesA == products else [batchA, batchShape]",
-    "stretchB": "[] if repeatedB or matricesB == products else [batchB, batchShape]",
+    "stretchA": _stretch("A"),
+    "stretchB": _stretch("B"),
     "aAlongK": "not transA or (gemmM == 1 and not interleavedA)",
     "bAlongK": "transB or (gemmN == 1 and not interleavedB)",
 }

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kernels.compose import Derive, Requires, Rule, Step, Variant, first_match, merged, workgroups
+from kernels.compose import Derive, Requires, Rule, Step, Variant, first_match, merged, only_if, workgroups
 from kernels.compose.matrices import MATRIX_FEATURES, MATRIX_SUPPORT, best_matrix, matrices_work
 from kernels.products.blocks import at_most, count_blocks, split_k
 from kernels.products.product import Operands, Product
@@ -26,9 +26,9 @@ class MatrixTile:
     """How much of K is staged in workgroup memory at once."""
 
 
-_EXTENT: Derive = {"allM": "ceilDiv(gemmM, matrix.M)", "allN": "ceilDiv(gemmN, matrix.N)"}
+_EXTENT: Derive = {"allM": "ceilDiv(plannedM, matrix.M)", "allN": "ceilDiv(plannedN, matrix.N)"}
 
-_NO_EDGE: Derive = {"spanM": "allM", "spanN": "allN"}
+_NO_EDGE: Derive = {"spanM": "allM", "spanN": "allN", "coveredM": "gemmM", "coveredN": "gemmN"}
 
 # One or two rows or columns past whole large blocks are left to a pass of small ones, where that saves a round.
 _EDGE: Derive = {
@@ -38,6 +38,8 @@ _EDGE: Derive = {
     "hasEdge": "not batched and rounds > 1 and rounds < ceilDiv(ceilDiv(allM, 8) * ceilDiv(allN, 8), cores)",
     "spanM": "min(allM, 8 * wholeM) if hasEdge else allM",
     "spanN": "min(allN, 8 * wholeN) if hasEdge else allN",
+    "coveredM": "min(gemmM, spanM * matrix.M) if hasEdge else gemmM",
+    "coveredN": "min(gemmN, spanN * matrix.N) if hasEdge else gemmN",
 }
 
 # A load is the blocks of a size that each core would get, or 0 where that size does not fit.
@@ -52,6 +54,11 @@ _LOADS: Derive = {
 }
 
 _TILES = [
+    Rule(
+        when="brief and canStage",
+        why="One shader serves all brief products.",
+        use=MatrixTile(block=(2, 4), per_subgroup=(1, 2), depth=4),
+    ),
     Rule(
         when="spanM == 1 and (mostSlices > 1 or spanN >= 24 * cores) and not bAlongK",
         why="One row of matrices waits on B, which wide blocks read in longer runs.",
@@ -121,21 +128,22 @@ _SIZES: Derive = {
 
 _BUSY_SLICES = [
     Rule(
-        when="blocks < 0.6 * cores",
+        when="plannedBlocks < 0.6 * cores",
         why="Slices fill one round, in which a core runs two blocks unless they are twice as wide.",
-        use="floor(cores / blocks) * (2 if tile.block[1] < 16 and 2 * floor(cores / blocks) <= mostSlices else 1)",
+        use="floor(cores / plannedBlocks) * "
+        "(2 if tile.block[1] < 16 and 2 * floor(cores / plannedBlocks) <= mostSlices else 1)",
     ),
     Rule(
         when="spanM == 1 or sameShape(tile.block, [2, 8])",
         why="One or two rows of matrices wait on memory, so each core gets three blocks to wait for.",
-        use="floor(3 * cores / blocks)",
+        use="floor(3 * cores / plannedBlocks)",
     ),
     Rule(why="The blocks fill the cores.", use="1"),
 ]
 
-_MOST_SLICES = "floor(gemmK / 384) if gemmK >= 2048 else 1"
+_MOST_SLICES = "floor(gemmK / 384) if gemmK >= 2048 and maySplit else 1"
 _SLICES = at_most("mostSlices", first_match(*_BUSY_SLICES))
-_BLOCK_COUNTS = count_blocks("spanM * matrix.M", "spanN * matrix.N")
+_BLOCK_COUNTS = count_blocks("coveredM", "coveredN")
 
 
 def matrix_blocks(*, edge: bool = False, splits_k: bool = True, sizes: Derive = _SIZES) -> Derive:
@@ -149,6 +157,7 @@ def matrix_blocks(*, edge: bool = False, splits_k: bool = True, sizes: Derive = 
         {"tile": first_match(*_TILES)},
         sizes,
         _BLOCK_COUNTS,
+        {"plannedBlocks": "products * ceilDiv(spanM * matrix.M, blockM) * ceilDiv(spanN * matrix.N, blockN)"},
         split_k(slices),
     )
 
@@ -170,9 +179,9 @@ def matrix_variant(
 
 def on_matrices(id: str, product: Product, operands: Operands, *, sizes: Derive | None = None) -> Variant:
     """The operands must be whole pieces, or have copies that are. `sizes` replaces the rules' tiles and blocks."""
-    multiply = product.multiply("products/matrix.wgsl.jinja", operands)
+    shader = "products/matrix.wgsl.jinja"
     edge = replace(
-        multiply,
+        product.multiply(shader, operands),
         name="edge",
         derive={
             "onEdge": True,
@@ -184,7 +193,7 @@ def on_matrices(id: str, product: Product, operands: Operands, *, sizes: Derive 
             "raggedK": True,
             **_BLOCK_COUNTS,
         },
-        dispatch=workgroups("blocksM + blocksN + 1 if hasEdge else 0"),
+        dispatch=workgroups("blocksM + blocksN + 1"),
     )
     return matrix_variant(
         id,
@@ -192,5 +201,5 @@ def on_matrices(id: str, product: Product, operands: Operands, *, sizes: Derive 
         when=product.when,
         demote_when="gemmK < 8 or gemmM * gemmN < 256",
         derive=merged(operands.derive, matrix_blocks(sizes=sizes) if sizes else matrix_blocks(edge=True)),
-        steps=product.steps(operands, multiply) if sizes else product.steps(operands, multiply, edge),
+        steps=product.steps(shader, operands, *([] if sizes else [only_if("hasEdge", edge)])),
     )

@@ -1,35 +1,19 @@
 from dataclasses import replace
 
-from kernels.compose import Check, real, text
-from kernels.products.epilogue import Epilogue
+from kernels.products.epilogue import ACTIVATIONS, Epilogue, broadcast_to_matrix, per_column
 from kernels.products.few_bits.operator import MATMUL_NBITS
 from kernels.products.fused import fused_product
 from kernels.products.integer.operators import INTEGER_PRODUCTS
 from kernels.products.layouts import TWO_MATRICES, stacked_matrices
-from kernels.products.split.method import HALF_MATRIX, on_split_halves
+from kernels.products.split.method import SPLIT_HALVES
 
-_FUSED = ["Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid"]
-_PARAMETERS = {"activation_alpha": real(), "activation_beta": real()}
 _GEMM = Epilogue(
-    attributes={"alpha": real(1), "beta": real(1)},
-    bias="C",
-    adds_bias="present.C and attrs.beta != 0",
-    bias_shape="suffix([1, 1] + shapes.C, ranks.C) if present.C else [1, 1]",
-    checks=[Check("not present.C or broadcastable(shapes.C, shapes.Y)", "`C` must broadcast to `Y`")],
+    "params.alpha * sum + params.beta * c",
+    terms={"c": broadcast_to_matrix("C", is_read="attrs.beta != 0")},
+    parameters={"alpha": 1, "beta": 1},
 )
-_FUSED_GEMM = replace(_GEMM, attributes={**_GEMM.attributes, "activation": text(values=_FUSED), **_PARAMETERS})
-_SCALED = Epilogue(attributes={"alpha": real(1)})
-_BIASED = Epilogue(
-    bias="C",
-    adds_bias="present.C",
-    bias_shape="[1, numel(shapes.C) if present.C else 1]",
-    checks=[
-        Check(
-            "not present.C or broadcastable(shapes.C, fill(1, ranks.Y - 1) + [gemmN])",
-            "`C` must have one value, or one for each of the `gemmN` columns",
-        )
-    ],
-)
+_FUSED_GEMM = replace(_GEMM, activations=ACTIVATIONS)
+_SCALED = Epilogue("params.alpha * sum", parameters={"alpha": 1})
 
 OPERATORS = [
     fused_product(
@@ -57,8 +41,7 @@ OPERATORS = [
         layout=TWO_MATRICES,
         epilogue=_FUSED_GEMM,
         dtypes=["float32"],
-        matrix=HALF_MATRIX,
-        matrix_method=on_split_halves,
+        matrices=SPLIT_HALVES,
     ),
     fused_product(
         "ai.onnx.MatMul",
@@ -83,16 +66,18 @@ OPERATORS = [
         "wgkernels.Linear",
         "Y = activation(alpha A B + C): FusedMatMul with a bias for each column, and an activation.",
         layout=stacked_matrices(transposes=True, batch_transposes=True),
-        epilogue=replace(
-            _BIASED,
-            attributes={"alpha": real(1), "activation": text(values=[*_FUSED, "Gelu", "FastGelu"]), **_PARAMETERS},
+        epilogue=Epilogue(
+            "params.alpha * sum + c",
+            terms={"c": per_column("C", optional=True)},
+            parameters={"alpha": 1},
+            activations=[*ACTIVATIONS, "Gelu", "FastGelu"],
         ),
     ),
     fused_product(
         "com.microsoft.GemmFastGelu",
         "Y = FastGelu(A B + C), where C has a value for each column.",
         layout=stacked_matrices(),
-        epilogue=replace(_BIASED, activation="'FastGelu'"),
+        epilogue=Epilogue("fast_gelu(sum + c)", terms={"c": per_column("C", optional=True)}),
     ),
     MATMUL_NBITS,
     *INTEGER_PRODUCTS,

@@ -10,24 +10,51 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from kernels.compose import Derive, Field, Pass, Scratch, Step, Storage, Uniform, threads, workgroups, write
+from kernels.compose import (
+    Derive,
+    Field,
+    Pass,
+    Scratch,
+    Step,
+    Storage,
+    Uniform,
+    only_if,
+    read,
+    threads,
+    workgroups,
+    write,
+)
 from kernels.products.blocks import SIZE_TUNABLES, block_fields
 
 Sums = Literal["f32", "i32"]
 
-TUNABLES = {"CORES": 128, **SIZE_TUNABLES, "K_TEAMS": 0}
-"""CORES is how many workgroups keep the GPU busy, which WebGPU does not say."""
+TUNABLES = {"CORES": 128, **SIZE_TUNABLES, "K_TEAMS": 0, "FEW_SHADERS": 1}
+"""CORES is how many workgroups keep the GPU busy, which WebGPU does not say. With a FEW_SHADERS of 0, a call gets
+the blocks that suit its own sizes best, even if they need a shader of their own."""
 
 WHOLE_PIECE = "'vec' ~ (pieceSize * dtypeBytes(dtypes.T) / 4) ~ 'u'"
 """The WGSL type in which `pieceSize` neighbouring values are loaded at once."""
 
-_PARTIALS = write(
-    Scratch("partials", "float32", "[slices, products * gemmM, ceilDiv(gemmN, 4), 4] if splitK else 0"),
-    element="$fourSums",
-)
+_PARTIALS = Scratch("partials", "float32", "[slices, products * gemmM, ceilDiv(gemmN, 4), 4]")
+
+ROWS_VARY: Derive = {
+    "smallB": "tunables.FEW_SHADERS != 0 and gemmN * gemmK < 1000000 and gemmK < 2048",
+    "brief": "smallB and products == 1 and gemmM <= 96",
+    "plannedM": "64 if brief else gemmM if tunables.FEW_SHADERS == 0 or gemmM > 128 else max(pow2ceil(gemmM), 16)",
+    "plannedN": "gemmN",
+    "maySplit": "not brief and not (smallB and gemmN >= 256)",
+    "idleLoad": 0.5,
+}
+"""For a product whose rows are a batch or a text, so that a model meets many counts of them.
+
+Each new choice of blocks is a shader to compile, which takes as long as thousands of small products. So the rules see
+the planned sizes, which stand for many. A `brief` product takes little longer than any dispatch, so one shader serves
+them all, and the passes that split K are kept for where they gain most. The smallest blocks are used only where
+the next size would give a core at most `idleLoad` of one.
+"""
 
 
-def product_basics(sums: Sums = "f32") -> Derive:
+def product_basics(sums: Sums = "f32", *, planning: Derive = ROWS_VARY) -> Derive:
     """`mostSlices` bounds the split of K, past which adding up the slices costs more than idle cores do."""
     return {
         "batched": "products > 1",
@@ -36,7 +63,8 @@ def product_basics(sums: Sums = "f32") -> Derive:
         "quad": "'vec4<' ~ dtypes.T ~ '>'",
         "cores": "tunables.CORES",
         "sharedBytes": "device.limits.maxComputeWorkgroupStorageSize",
-        "mostSlices": "floor(min(gemmK / 256, pow(gemmK, 0.5) / 4)) if gemmK >= 1280 else 1",
+        **planning,
+        "mostSlices": "floor(min(gemmK / 256, pow(gemmK, 0.5) / 4)) if gemmK >= 1280 and maySplit else 1",
     }
 
 
@@ -69,6 +97,8 @@ class Product:
     """What `finish` binds: any further inputs, and the output."""
     fields: Sequence[Field]
     """What the operator's own templates read from `params`."""
+    after_slices: Derive = field(default_factory=dict)
+    """What `finish` sees differently in the pass that adds up slices."""
     before: Sequence[Step] = ()
     after: Sequence[Step] = ()
 
@@ -80,19 +110,33 @@ class Product:
         return replace(self, after=[*self.after, *steps])
 
     def multiply(self, shader: str, operands: Operands) -> Pass:
-        """Finishes its sums, or where K is split leaves them to `add_slices`."""
+        """Over the whole of K."""
         return Pass(
             name="multiply",
             shader=shader,
-            bindings=[*operands.bindings, *self.results, _PARTIALS, self.params],
-            dispatch=workgroups("blocks * slices"),
+            bindings=[*operands.bindings, *self.results, self.params],
+            dispatch=workgroups("blocks"),
         )
 
-    def steps(self, operands: Operands, *multiplications: Pass) -> list[Step]:
+    def steps(self, shader: str, operands: Operands, *edge: Step) -> list[Step]:
+        """Where K is split, the first pass knows nothing of the epilogue, so many operators share its shader."""
+        multiply_slices = Pass(
+            name="multiply",
+            shader=shader,
+            bindings=[*operands.bindings, write(_PARTIALS, element="$fourSums"), self.params],
+            dispatch=workgroups("blocks * slices"),
+        )
         add_slices = Pass(
             name="add_slices",
             shader="products/add-slices.wgsl.jinja",
-            bindings=[_PARTIALS, *self.results, self.params],
-            dispatch=threads("products * gemmM * ceilDiv(gemmN, 4) if splitK else 0", 64),
+            derive=self.after_slices,
+            bindings=[read(_PARTIALS, element="$fourSums"), *self.results, self.params],
+            dispatch=threads("products * gemmM * ceilDiv(gemmN, 4)", 64),
         )
-        return [*self.before, *operands.copies, *multiplications, add_slices, *self.after]
+        return [
+            *self.before,
+            *operands.copies,
+            only_if("not splitK", self.multiply(shader, operands), *edge),
+            only_if("splitK", multiply_slices, add_slices),
+            *self.after,
+        ]

@@ -80,15 +80,18 @@ _BLOCKS = merged(
 )
 
 
-def thin(id: str, product: Product, operands: Operands, *, matrices_compete: str) -> Variant:
-    """For dense operands. Where `matrices_compete` holds, subgroup matrices take over at fewer rows."""
+def thin(id: str, product: Product, operands: Operands, *, matrices: str) -> Variant:
+    """For dense operands. Where `matrices` holds, subgroup matrices take over at fewer rows."""
     piece_size = "8 if dtypes.T == 'f16' and aLength % 8 == 0 and bLength % 8 == 0 else 4"
     return Variant(
         id,
         description="Few rows or columns, so that the time is that of reading the other operand once.",
         priority=200,
-        when=[*product.when, "gemmM <= 16 or gemmN <= 4", "aAlongK"],
-        demote_when=[f"{_LARGE_B} and min(gemmM, gemmN) > (4 if {matrices_compete} else 16 if bAlongK else 8)"],
+        when=[*product.when, "gemmN <= 4 or gemmM <= 16", "aAlongK"],
+        demote_when=[
+            "brief and min(gemmM, gemmN) > 4",
+            f"{_LARGE_B} and min(gemmM, gemmN) > (4 if {matrices} else 16 if bAlongK else 8)",
+        ],
         derive=merged({"pieceSize": piece_size}, operands.derive, _BLOCKS),
-        steps=product.steps(operands, product.multiply("products/thin.wgsl.jinja", operands)),
+        steps=product.steps("products/thin.wgsl.jinja", operands),
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kernels.compose import Derive, Expression, Rule, Variant, first_match, merged
-from kernels.products.blocks import at_most, count_blocks, split_k
+from kernels.products.blocks import PLANNED_BLOCKS, at_most, count_blocks, split_k
 from kernels.products.product import Operands, Product
 
 
@@ -22,7 +22,7 @@ class Tile:
 
 def _load(rows: int, columns: int) -> str:
     """The blocks of that size that each core would get."""
-    return f"products * ceilDiv(gemmM, {rows}) * ceilDiv(gemmN, {columns}) / cores"
+    return f"products * ceilDiv(plannedM, {rows}) * ceilDiv(plannedN, {columns}) / cores"
 
 
 # Larger blocks work faster, but leave more cores idle. A block's time is relative to a medium one's.
@@ -35,12 +35,18 @@ _LOADS: Derive = {
     "mediumTime": "ceil(mediumLoad)",
     "halfTime": "0.6 * ceil(halfLoad)",
     "smallTime": "0.33 * ceil(smallLoad)",
-    "fewRows": "gemmM <= 16 and halfLoad * mostSlices >= 0.5",
+    "fewRows": "plannedM <= 16 and halfLoad * mostSlices >= 0.5",
     "streamed": "fewRows and halfLoad * mostSlices >= 6",
-    "large": "min(gemmM, gemmN) > 64 and largeLoad >= 1.5 and largeTime <= mediumTime",
+    "large": "min(plannedM, plannedN) > 64 and largeLoad >= 1.5 and largeTime <= mediumTime",
 }
 
+_SMALLEST = Tile(block=(16, 32), per_thread=(4, 4), depth=64, k_teams=8)
+_SMALLEST_AND_SHALLOW = Tile(block=(16, 32), per_thread=(4, 4), depth=32, k_teams=4)
+_TOO_DEEP = "gemmK < 128 or sharedBytes < 32768"
+
 _TILES = [
+    Rule(when=f"brief and ({_TOO_DEEP})", why="One shader serves all brief products.", use=_SMALLEST_AND_SHALLOW),
+    Rule(when="brief", why="The same, where deeper steps fit.", use=_SMALLEST),
     Rule(
         when="streamed",
         why="The time is that of reading B, so blocks are light enough for a core to have nine waiting on memory.",
@@ -57,12 +63,12 @@ _TILES = [
         use=Tile(block=(16, 64), per_thread=(4, 4), depth=32, k_teams=2),
     ),
     Rule(
-        when="gemmN <= 16 and mediumLoad * mostSlices >= 0.5",
+        when="plannedN <= 16 and mediumLoad * mostSlices >= 0.5",
         why="A wider block would mostly sum columns that are not there.",
         use=Tile(block=(64, 16), per_thread=(4, 4), depth=32, k_teams=2),
     ),
     Rule(
-        when="gemmN <= 32 and gemmM > 32 and mediumLoad >= 2",
+        when="plannedN <= 32 and plannedM > 32 and mediumLoad >= 2",
         why="Likewise, with rows enough to fill the cores twice.",
         use=Tile(block=(64, 32), per_thread=(4, 4), depth=16),
     ),
@@ -72,18 +78,18 @@ _TILES = [
         use=Tile(block=(128, 128), per_thread=(8, 8), depth="16 if sharedBytes >= 32768 else 8"),
     ),
     Rule(
-        when="min(gemmM, gemmN) > 32 and mediumLoad * mostSlices >= 4.5",
+        when="min(plannedM, plannedN) > 32 and mediumLoad * mostSlices >= 4.5",
         why="Medium blocks give every core several, if need be by splitting K.",
         use=Tile(block=(64, 64), per_thread=(8, 4), depth=16),
     ),
     Rule(
-        when="min(gemmM, gemmN) > 32 and mediumLoad > (1 if gemmK >= 256 else 2)"
+        when="min(plannedM, plannedN) > 32 and mediumLoad > (1 if gemmK >= 256 else 2)"
         " and mediumTime <= min(halfTime, smallTime)",
         why="Medium blocks fill the cores, and end no later than smaller ones would.",
         use=Tile(block=(64, 64), per_thread=(8, 4), depth=16),
     ),
     Rule(
-        when="gemmN > 32 and (halfLoad * (mostSlices - 1) >= 1.4"
+        when="plannedN > 32 and (halfLoad * (mostSlices - 1) >= 1.4"
         " or halfLoad > 1 and halfTime <= smallTime + (1 if gemmK < 256 else 0))",
         why="Half blocks fill the cores by splitting K, or end no later than small ones would.",
         use=Tile(block=(32, 64), per_thread=(8, 4), depth=16, k_teams=2),
@@ -94,18 +100,18 @@ _TILES = [
         use=Tile(block=(32, 32), per_thread=(4, 4), depth=32, k_teams=2),
     ),
     Rule(
-        when="gemmK < 128 or sharedBytes < 32768",
+        when=_TOO_DEEP,
         why="Cores are idle, but K is too short, or workgroup memory too small, for deeper steps.",
-        use=Tile(block=(16, 32), per_thread=(4, 4), depth=32, k_teams=4),
+        use=_SMALLEST_AND_SHALLOW,
     ),
     Rule(
-        when="smallLoad * mostSlices > 0.5",
+        when="smallLoad * mostSlices > idleLoad",
         why="Some cores are idle, so more threads share each block's K.",
         use=Tile(block=(32, 32), per_thread=(4, 4), depth=64, k_teams=4),
     ),
     Rule(
         why="Most cores are idle, so the time is that of one block, which is the smallest and has the most teams.",
-        use=Tile(block=(16, 32), per_thread=(4, 4), depth=64, k_teams=8),
+        use=_SMALLEST,
     ),
 ]
 
@@ -122,7 +128,7 @@ _BLOCKS = merged(
         "blocksPerCore": "9 if streamed else 1 if large or blockK > 32 else 2 if blockK > 16 else 3",
     },
     count_blocks(),
-    split_k(at_most("mostSlices", "floor(blocksPerCore * cores / blocks)")),
+    split_k(at_most("mostSlices", f"floor(blocksPerCore * cores / {PLANNED_BLOCKS})")),
 )
 
 
@@ -132,5 +138,5 @@ def tiled(id: str, product: Product, operands: Operands) -> Variant:
         description="Tiles in plain arithmetic, within WebGPU's default limits.",
         when=product.when,
         derive=merged({"pieceSize": 4}, operands.derive, _BLOCKS),
-        steps=product.steps(operands, product.multiply("products/tiled.wgsl.jinja", operands)),
+        steps=product.steps("products/tiled.wgsl.jinja", operands),
     )

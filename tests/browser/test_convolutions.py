@@ -38,6 +38,7 @@ def per_channel(values, like):
         ((2, 3, 21, 24), (18, 3, 7, 7), {"pads": [3, 3, 3, 3], "strides": [2, 2]}, np.float16),
         ((2, 42, 4, 10), (34, 21, 1, 1), {"group": 2}, np.float16),
         ((2, 1030, 3, 3), (12, 1030, 1, 1), {}, np.float32),
+        ((1, 8, 4096), (9, 8, 1), {}, np.float32),
         ((2, 4, 101), (6, 2, 33), {"group": 2, "pads": [40, 3], "dilations": [2]}, np.float32),
         ((1, 3, 5, 6, 7), (2, 3, 2, 3, 2), {"pads": [1, 0, 2, 0, 1, 1], "strides": [2, 1, 3]}, np.float32),
         ((2, 0, 4), (9, 0, 2), {}, np.float32),
@@ -72,6 +73,8 @@ def test_fused_conv(gpu, addends, activation, params, formula):
     inputs = {"X": x, "W": w} | {name: {"B": bias, "Z": residual}[name] for name in addends}
     attrs = {"activation": activation} | ({"activation_params": params} if params else {})
     gpu.check_every_variant(FUSED, inputs, attrs=attrs, want=formula(want))
+    unshared = gpu.run(FUSED, inputs, attrs=attrs, tunables={"FEW_SHADERS": 0})["Y"]
+    np.testing.assert_allclose(unshared, formula(want), rtol=2e-3, atol=1e-4)
 
 
 @full_device

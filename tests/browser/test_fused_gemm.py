@@ -120,7 +120,7 @@ async def test_one_tensor_may_be_both_operands_but_not_the_output(device):
 def check_blocks(gpu, variant, dtype, m, k, n, cores, **tunables):
     """Fewer cores make a small product choose what a large one would."""
     a, b = normal(m, k, dtype=dtype), normal(k, n, dtype=dtype)
-    got = gpu.run(OP, {"A": a, "B": b}, variant=variant, tunables={"CORES": cores} | tunables)["Y"]
+    got = gpu.run(OP, {"A": a, "B": b}, variant=variant, tunables={"CORES": cores, "FEW_SHADERS": 0} | tunables)["Y"]
     precision = 10 * np.finfo(np.float32).eps if dtype == np.float32 else np.finfo(np.float16).eps
     np.testing.assert_allclose(got, f64(a) @ f64(b), rtol=precision, atol=1e-4)
 

@@ -11,10 +11,10 @@ from kernels.products.tiled import tiled
 
 # A block unpacks its part of B anew, so blocks are tall.
 _TALL_BLOCKS: Derive = {
-    "tall": "gemmM > 4 * matrix.M and sharedBytes >= 32768",
-    "tileM": "tunables.TILE_M or (4 if tall else 2 if gemmM > matrix.M else 1) * matrix.M",
+    "tall": "plannedM > 4 * matrix.M and sharedBytes >= 32768",
+    "tileM": "tunables.TILE_M or (4 if tall else 2 if plannedM > matrix.M else 1) * matrix.M",
     "tileN": "tunables.TILE_N or 2 * matrix.N",
-    "blockM": "tunables.BLOCK_M or (2 if gemmM > tileM else 1) * tileM",
+    "blockM": "tunables.BLOCK_M or (2 if plannedM > tileM else 1) * tileM",
     "blockN": "tunables.BLOCK_N or (2 if blockM > tileM else 4) * tileN",
     "blockK": "tunables.BLOCK_K or (4 if sharedBytes >= 32768 and not tall else 2) * matrix.K",
 }
@@ -24,7 +24,7 @@ _TEAMS: Derive = {
     "busyLanes": "tunables.LANES or max(min(cores * 4096 / gemmN, 64), 16)",
     "lanes": "min(pow2ceil(busyLanes), pow2ceil(gemmK / perElement), 256)",
     "blockN": "1024 / lanes",
-    "oneBlockRow": "gemmM <= blockM",
+    "oneBlockRow": "blockM < 4 and gemmM <= blockM",
     "raggedK": "gemmK % perElement != 0",
 }
 
@@ -48,7 +48,7 @@ def few_rows(id: str, product: Product, form: Form) -> Variant:
         description="Few rows, so that the time is that of reading and unpacking B once.",
         priority=200,
         when=[*product.when, "gemmM <= 16"],
-        demote_when=["matrix is not none and gemmM > 8"],
+        demote_when=["gemmM > (4 if brief else 16 if matrix is none else 8)"],
         derive=merged({"pieceSize": piece_size}, operands.derive, _TEAMS, count_blocks(), WHOLE_K),
         steps=[
             Pass(

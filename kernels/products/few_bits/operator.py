@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from kernels.compose import FLOATS, Check, Derive, Form, Operator, Port, Variant, forms, integer, merged, u32
 from kernels.products.dense import lines_of
-from kernels.products.epilogue import FIELDS, Epilogue
+from kernels.products.epilogue import Epilogue, per_column
 from kernels.products.few_bits.methods import few_rows, unpacked_on_matrices, unpacked_tiles
 from kernels.products.on_matrices import FLOAT_MATRIX
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 
-_EPILOGUE = Epilogue(bias="bias", adds_bias="present.bias", bias_shape="[1, gemmN]")
+_EPILOGUE = Epilogue("sum + bias", terms={"bias": per_column("bias", optional=True)})
 
 _SIZES: Derive = {
     "gemmM": "numel(prefix(shapes.A, ranks.A - 1))",
@@ -56,7 +56,6 @@ def _variants(form: Form) -> list[Variant]:
         results=_EPILOGUE.bindings(form),
         fields=[
             *u32("aStride", bStride="scalesAcross * scaleSpan / perElement"),
-            *FIELDS,
             *u32("scalesAcross", "zerosAcross"),
         ],
     )
@@ -94,6 +93,7 @@ MATMUL_NBITS = Operator(
         "bits": integer(4, values=[2, 4, 8]),
         "block_size": integer(required=True),
         "accuracy_level": integer(0),  # Allows A to be narrowed, which it never is.
+        "weight_prepacked": integer(0, values=[0]),  # The others are layouts of onnxruntime's own for CUDA.
     },
     tunables=TUNABLES,
     derive=merged(_SIZES, product_basics(), lines_of("a"), _EPILOGUE.derive, FLOAT_MATRIX),

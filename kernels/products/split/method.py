@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from kernels.compose import Pass, Scratch, Uniform, Variant, merged, quoted, read, threads, u32, workgroups, write
 from kernels.compose.matrices import MATRIX_SUPPORT, best_matrix
+from kernels.products.fused import MatrixMethod
 from kernels.products.on_matrices import matrix_blocks, matrix_variant
 from kernels.products.product import Product
-
-HALF_MATRIX = merged(MATRIX_SUPPORT, {"matrix": f"({best_matrix(('f16', 'f32'))}) if f16Ok('f16') else none"})
 
 
 class _Side:
@@ -48,7 +47,7 @@ class _Side:
         )
 
 
-def on_split_halves(id: str, product: Product) -> Variant:
+def _variant(id: str, product: Product) -> Variant:
     a, b = _Side("a", "gemmM"), _Side("b", "gemmN")
     multiply = Pass(
         name="multiply",
@@ -80,3 +79,10 @@ def on_split_halves(id: str, product: Product) -> Variant:
         derive=merged(three_parts_deep, matrix_blocks(splits_k=False)),
         steps=[a.measure(), b.measure(), a.split(), b.split(), multiply],
     )
+
+
+SPLIT_HALVES = MatrixMethod(
+    derive=merged(MATRIX_SUPPORT, {"matrix": f"({best_matrix(('f16', 'f32'))}) if f16Ok('f16') else none"}),
+    variant=_variant,
+    serves_few_rows="false",
+)
