@@ -48,9 +48,12 @@ class Operands:
     query: Target
     key: Target
     value: Target
-    counts: Target = COUNTS
+    counts: Target | None = COUNTS
     more: Sequence[Storage] = ()
     """A mask, and what the queries pass through."""
+
+    def counts_binding(self) -> list[Storage]:
+        return [read(self.counts, "counts")] if self.counts else []
 
 
 Alternatives: TypeAlias = Callable[[Callable[[Operands], Pass]], list[Step]]
@@ -114,7 +117,7 @@ def attend(problem: Problem, method: Method, operands: Operands, more: Sequence[
             read(operands.query, "q", element="$unitElement"),
             read(operands.key, "k", element=method.key_element),
             read(operands.value, "v", element=method.value_element),
-            read(operands.counts, "counts"),
+            *operands.counts_binding(),
             *operands.more,
             write(_PARTIALS, element="$unitSums"),
             problem.uniform(),
@@ -143,7 +146,7 @@ def variants(
     derive: Derive,
     first: Sequence[Step],
     operands: Alternatives,
-    scores: str,
+    scores: str = "",
     sinks: Scratch | None = None,
     last: Sequence[Step] = (),
 ) -> list[Variant]:
@@ -161,7 +164,7 @@ def variants(
             bindings=[
                 read(given.query, "q", element="$unitElement"),
                 read(given.key, "k", element="$unitElement"),
-                read(given.counts, "counts"),
+                *given.counts_binding(),
                 *given.more,
                 *sink_binding,
                 write(scores, "scores"),
@@ -183,7 +186,7 @@ def variants(
                 *first,
                 *operands(lambda given: attend(problem, method, given, [_result(problem)])),
                 only_if("joined", join_slices(problem, sink_binding)),
-                only_if(f"present.{scores}", *operands(show_scores)),
+                *([only_if(f"present.{scores}", *operands(show_scores))] if scores else []),
                 *last,
             ],
         )

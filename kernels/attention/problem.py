@@ -86,6 +86,8 @@ class Problem:
     key: Strides
     value: Strides
     output: str
+    result: Strides | None = None
+    """Those of the output, unless its rank says them."""
     visibility: Visibility
     scale: str = "attrs.scale or pow(headSize, -0.5)"
     rotary: str | None = None
@@ -104,7 +106,7 @@ class Problem:
                 "rowCount": "heads // keyHeads * queries",
                 "cached": "present.present_key",
                 "rotary": self.rotary or False,
-                "rotaryPairs": "dim(shapes.cos_cache, 1) if rotary else 0",
+                "rotaryPairs": "dim(shapes.cos_cache, -1) if rotary else 0",
                 "maskShape": f"([1, 1, 1, 1] + (shapes.{mask} or [keyCount]))[-4:]" if mask else [1, 1, 1, "keyCount"],
                 "maskType": "logicalDtypes.U or ''",
                 "maskByRow": "maskShape[1] * maskShape[2] > 1",
@@ -122,7 +124,7 @@ class Problem:
         )
 
     def uniform(self) -> Uniform:
-        result = strides_of(self.output, "valueSize")
+        result = self.result or strides_of(self.output, "valueSize")
         unlimited = "keyCount + queries"
         return Uniform(
             [

@@ -28,7 +28,6 @@ from kernels.attention.problem import (
 )
 from kernels.compose import (
     FLOATS,
-    Argument,
     Check,
     Operator,
     Pass,
@@ -37,7 +36,6 @@ from kernels.compose import (
     flag,
     has_shape,
     integer,
-    merged,
     only_if,
     real,
 )
@@ -145,11 +143,8 @@ ATTENTION = Operator(
         "softcap": real(0),
         "softmax_precision": integer(),
     },
-    # Not part of ONNX. Y is as with a plain Softmax, which gives NaN for a row with no visible key.
-    # Each row of NaN is then kept, or set to zero.
-    arguments={"nan_softmax": Argument("string", required=False, one_of=("keep", "zero"))},
     tunables=TUNABLES,
-    derive=merged(_PROBLEM.derive(), {"nanSoftmax": "args.nan_softmax or ''"}),
+    derive=_PROBLEM.derive(),
     checks=_CHECKS,
     variants=_VARIANTS,
 )

@@ -96,21 +96,6 @@ def test_scores_that_grow_far_past_the_range_of_exp(gpu, dtype):
     gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
 
 
-async def check_with_args(device, inputs, args, want):
-    kernel = await wk.get_kernel(ATTENTION, device=device)
-    return list(await kernel.check(inputs, args=args, want=want))
-
-
-@full_device
-@pytest.mark.parametrize("keys", [30, 700])
-@pytest.mark.parametrize("nan_softmax, filler", [("keep", np.nan), ("zero", 0)])
-def test_the_nan_of_a_plain_softmax_is_kept_or_set_to_zero(gpu, dtype, keys, nan_softmax, filler):
-    inputs, mask = heads(9, keys, 16, dtype, batch=1), normal(9, keys)
-    want = attend(*inputs.values(), mask)
-    mask[1], mask[4, 20], mask[7, 3], want[:, :, 1::3] = -np.inf, np.nan, np.inf, filler
-    assert len(gpu.call(check_with_args, inputs | {"attn_mask": mask}, {"nan_softmax": nan_softmax}, want)) > 1
-
-
 @full_device
 def test_minus_infinity_hides_a_key_and_the_lowest_number_does_not(gpu, dtype):
     inputs = heads(9, 100, 16, dtype, batch=3, counts=(2, 2))

@@ -23,6 +23,8 @@ UNDEFINED = cases(
 )
 # Every index is out of range for an empty table.
 UNDEFINED |= cases("wgkernels.GatherBytes k", "ms.GatherBlockQuantized k")
+# A session then runs the nodes that it stands for.
+UNDEFINED |= cases("wgkernels.FusedAttention keys width")
 CASES = [(name, size) for name, example in BY_NAME.items() for size in example.sizes]
 
 
@@ -70,6 +72,7 @@ BY_NUMPY = {
     "wgkernels.Linear": leaky_bias,
     "wgkernels.SplitGemm": leaky_bias,
     "Attention": lambda q, k, v: [np.zeros((*q.shape[:3], v.shape[3]))],
+    "wgkernels.FusedAttention": like_first,
     "ms.GroupQueryAttention": cache_alone,
     "AffineGrid h": lambda theta: [np.empty((2, 0, 5, 2))],
     "AffineGrid w": lambda theta: [np.empty((2, 4, 0, 2))],

@@ -20,6 +20,6 @@ async def run_and_list_calls(device, model, feeds):
 def test_a_fusion_keeps_the_result(gpu, name):
     model, feeds = CASES[name].build()
     outputs, calls = gpu.call(run_and_list_calls, model.SerializeToString(), feeds)
-    assert calls == CASES[name].calls.split()
+    assert sorted(calls) == sorted(CASES[name].calls.split())
     for got, want in zip(outputs, evaluate(model, feeds), strict=True):
         np.testing.assert_allclose(got, want, rtol=1e-5, atol=2e-6 * np.nanmax(np.abs(want)), strict=True)

@@ -43,7 +43,7 @@ def test_minilm(gpu, models):
     pairs, calls = compare(gpu, models, models.minilm().read_bytes(), all_feeds)
     for got, want in pairs:
         np.testing.assert_allclose(got, want, rtol=0, atol=1e-4, strict=True)
-    assert (calls["Linear"], calls["Attention"], calls["SkipLayerNormalization"]) == (36, 6, 13)
+    assert (calls["Linear"], calls["FusedAttention"], calls["SkipLayerNormalization"]) == (24, 6, 13)
     assert calls.keys().isdisjoint({"MatMul", "Transpose", "Softmax", "ReduceMean", "Erf", "Gelu", "Concat"})
 
 

@@ -119,6 +119,11 @@ def attention_with_past(batch=2, queries=3, keys=3, past=4, width=8):
     return given(q, k, v, real(queries, past + keys), *cache, all_outputs=True)
 
 
+def fused_attention(batch=2, queries=3, keys=5, width=8):
+    q, k, v = (real(batch, 2, length, width) for length in (queries, keys, keys))
+    return given(q, k, v, real(queries, keys), scale=0.25)
+
+
 def multi_head_attention(batch=2, queries=3, keys=5, width=8):
     q, k, v = (real(batch, length, 2 * width) for length in (queries, keys, keys))
     return given(q, k, v, real(6 * width), full(1, batch, keys), real(batch, 2, queries, keys), num_heads=2)
@@ -314,6 +319,7 @@ _TABLE = {
     ),
     "Attention": attention,
     "Attention-past": attention_with_past,
+    "wgkernels.FusedAttention": fused_attention,
     "com.microsoft.MultiHeadAttention": multi_head_attention,
     "com.microsoft.MultiHeadAttention-past": multi_head_attention_with_past,
     "com.microsoft.GroupQueryAttention": group_query_attention,

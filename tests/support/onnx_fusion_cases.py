@@ -75,6 +75,47 @@ _HEAD_MAJOR_ATTENTION = """
     kt = Transpose<perm = [0, 1, 3, 2]>(k)  qs = Mul(q, factor)  scores = MatMul(qs, kt)
     shares = Softmax(scores)  y = MatMul(shares, v)
 """
+_FOLDED_KEY_ATTENTION = """
+    qt = Transpose<perm = [0, 2, 1, 3]>(q)  kh = Transpose<perm = [0, 2, 1, 3]>(k)
+    leading = Shape<end = 2>(kh)  keys = Shape<start = 2, end = 3>(kh)  width = Shape<start = 3>(kh)
+    three = Concat<axis = 0>(rest, keys, width)  four = Concat<axis = 0>(leading, width, keys)
+    folded = Reshape(kh, three)  swapped = Transpose<perm = [0, 2, 1]>(folded)  kt = Reshape(swapped, four)
+    number = Cast<to = 1>(width)  root = Sqrt(number)  scale = Reciprocal(root)  half = Sqrt(scale)
+    qs = Mul(qt, half)  ks = Mul(kt, half)  scores = MatMul(qs, ks)  shares = Softmax(scores)
+    vt = Transpose<perm = [0, 2, 1, 3]>(v)  mixed = MatMul(shares, vt)  y = Transpose<perm = [0, 2, 1, 3]>(mixed)
+"""
+
+
+def _heads(y, shape):
+    return f"{y}p = MatMul(x, w{y})  {y}r = Reshape({y}p, {shape})  {y} = Transpose<perm = [0, 2, 1, 3]>({y}r)"
+
+
+def _turned(x, y):
+    return f"""
+        {x}1 = Slice({x}, zero, half, last)  {x}2 = Slice({x}, half, end, last)  {x}n = Neg({x}2)
+        {x}t = Concat<axis = -1>({x}n, {x}1)  {x}c = Mul({x}, cos)  {x}s = Mul({x}t, sin)  {y} = Add({x}c, {x}s)
+    """
+
+
+def _repeated(x):
+    return f"{x}u = Unsqueeze({x}, two)  {x}e = Expand({x}u, twice)  {x}x = Reshape({x}e, all_heads)"
+
+
+_ANGLES = "both = Concat<axis = -1>(angles, angles)  cos = Cos(both)  sin = Sin(both)"
+_DECODER = f"""
+    {_ANGLES} {_heads("q", "four_heads")} {_heads("k", "two_heads")} {_heads("v", "two_heads")}
+    {_turned("q", "query")} {_turned("k", "key")}
+    keys = Concat<axis = -2>(past_k, key)  values = Concat<axis = -2>(past_v, v)
+    {_repeated("keys")} {_repeated("values")}  count = Shape<start = 2, end = 3>(keysx)
+    cut = Slice(seen, zero, count, last)  mask = Where(cut, nothing, hidden)
+    transposed = Transpose<perm = [0, 1, 3, 2]>(keysx)  products = MatMul(query, transposed)
+    scaled = Mul(products, factor)  scores = Add(scaled, mask)  shares = Softmax(scores)
+    mixed = MatMul(shares, valuesx)  y = Transpose<perm = [0, 2, 1, 3]>(mixed)
+"""
+_ATAN2 = """
+    slope = Div(b, a)  angle = Atan(slope)  above = Greater(b, nothing)  up = Add(angle, pi)  down = Sub(angle, pi)
+    behind = Where(above, up, down)  left = Less(a, nothing)  y = Where(left, behind, angle)
+"""
 _CONV = "c = Conv<pads = [1, 1, 1, 1]>(x, w)"
 _BATCH_NORM = "BatchNormalization<epsilon = 0.25>(c, gain, shift, mean, variance)"
 
@@ -94,8 +135,60 @@ _BLIND[4, 2] = np.nan
 # With no mask, the first query's products are all minus infinity.
 _BLIND_QKV = _QKV | {"q": np.ones(_HEADS, np.float32), "k": np.linspace(1, 2, 240, dtype=np.float32).reshape(_HEADS)}
 _BLIND_QKV["q"][0, 0, 0, 0] = -np.inf
+_CUTS = {"zero": np.int64([0]), "half": np.int64([4]), "end": np.int64([2**63 - 1]), "last": np.int64([-1])}
+_DECODER_INPUTS = {"x": _ROWS, "angles": (1, 1, 3, 4), "past_k": (2, 2, 4, 8), "past_v": (2, 2, 4, 8)}
+_DECODER_INPUTS["seen"] = np.tri(3, 9, 4, bool)[None, None]
+_DECODER_WEIGHTS = _CUTS | {
+    "wq": (8, 32),
+    "wk": (8, 16),
+    "wv": (8, 16),
+    "factor": 0.05,
+    "nothing": 0.0,
+    "hidden": -np.inf,
+}
+_DECODER_WEIGHTS |= {"four_heads": [0, 0, 4, 8], "two_heads": [0, 0, 2, 8], "all_heads": [2, 4, -1, 8]}
+_DECODER_WEIGHTS |= {"two": [2], "twice": [1, 1, 2, 1, 1], "nothing": 0.0, "hidden": -np.inf}
+_DECODER_TABLES = "Concat Cos Sin Cos Sin Where"
 
 FUSED = {
+    "a scale for each column": Case(
+        "p = MatMul(x, w)  s = Add(p, bias)  y = Mul(gain, s)", {"x": _ROWS}, _LINEAR | {"gain": (8,)}, "Linear"
+    ),
+    "atan2": Case(_ATAN2, {"a": _ROWS, "b": (8,)}, {"nothing": 0.0, "pi": np.pi}, "Atan2"),
+    "rotary embedding": Case(
+        f"{_ANGLES} {_turned('x', 'y')}",
+        {"x": _HEADS, "angles": (1, 1, 3, 4)},
+        _CUTS,
+        "Concat Cos Sin Cos Sin RotaryEmbedding",
+    ),
+    "rotary embedding from a table": Case(
+        f"rows = Gather(table, at)  cos = Unsqueeze(rows, one)  sin = Neg(cos) {_turned('x', 'y')}",
+        {"x": _HEADS, "at": np.int64([[0, 1, 2], [5, 4, 1]])},
+        _CUTS | {"table": np.tile(normal(6, 4), 2), "one": [1]},
+        "Gather Neg Gather Neg RotaryEmbedding",
+    ),
+    "a decoder's attention": Case(
+        _DECODER, _DECODER_INPUTS, _DECODER_WEIGHTS, f"{_DECODER_TABLES} MatMul FusedAttention", "y, keys, values"
+    ),
+    "attention with a folded key": Case(_FOLDED_KEY_ATTENTION, _QKV, {"rest": [-1]}, "FusedAttention"),
+    "attention with heads folded into the batch": Case(
+        _HEAD_MAJOR_ATTENTION.replace("0, 1, 3, 2", "0, 2, 1"),
+        dict.fromkeys("qkv", _ROWS),
+        {"factor": 0.4},
+        "FusedAttention",
+    ),
+    "attention with a bias and a mask": Case(
+        _attention().replace("scores = Add(scaled,", "biased = Add(scaled, bias)  scores = Add(biased,"),
+        _QKV | {"mask": _PADDING, "bias": (3, 5, 5)},
+        {"divisor": 3.0},
+        "Add FusedAttention",
+    ),
+    "attention with filled scores": Case(
+        _attention().replace("Add(scaled, mask)", "Where(mask, lowest, scaled)"),
+        _QKV | {"mask": _PADDING < 0},
+        {"divisor": 3.0, "lowest": np.finfo(np.float32).min},
+        "Where FusedAttention",
+    ),
     "bias": Case("p = MatMul(x, w)  y = Add(bias, p)", {"x": _ROWS}, _LINEAR, "Linear"),
     "bias and GELU": Case(f"p = MatMul(x, w)  s = Add(p, bias) {_gelu('s')}", {"x": _ROWS}, _LINEAR | _GELU, "Linear"),
     "activation": Case("p = MatMul(x, w)  y = HardSigmoid<beta = 0.25>(p)", {"x": _ROWS}, {"w": (8, 8)}, "Linear"),
@@ -137,23 +230,31 @@ FUSED = {
         _FILTERS | {"low": 0.0, "high": 6.0},
         "FusedConv",
     ),
-    "attention": Case(_attention(), _QKV | {"mask": _PADDING}, {"divisor": 3.0}, "Attention"),
-    "attention by heads": Case(_HEAD_MAJOR_ATTENTION, _QKV, {"factor": 0.4}, "Attention"),
-    "attention to no key": Case(_attention(), _QKV | {"mask": _BLIND}, {"divisor": 3.0}, "Attention"),
+    "attention": Case(_attention(), _QKV | {"mask": _PADDING}, {"divisor": 3.0}, "FusedAttention"),
+    "attention by heads": Case(_HEAD_MAJOR_ATTENTION, _QKV, {"factor": 0.4}, "FusedAttention"),
+    "attention to no key": Case(_attention(), _QKV | {"mask": _BLIND}, {"divisor": 3.0}, "FusedAttention"),
     "attention to no key, guarded": Case(
-        _guarded(_attention()), _QKV | {"mask": _BLIND}, {"divisor": 3.0, "filler": 0.0}, "Attention"
+        _guarded(_attention()), _QKV | {"mask": _BLIND}, {"divisor": 3.0, "filler": 0.0}, "FusedAttention"
     ),
-    "attention by heads to no key": Case(_HEAD_MAJOR_ATTENTION, _BLIND_QKV, {"factor": 0.4}, "Attention"),
+    "attention by heads to no key": Case(_HEAD_MAJOR_ATTENTION, _BLIND_QKV, {"factor": 0.4}, "FusedAttention"),
     "attention by heads to no key, guarded": Case(
-        _guarded(_HEAD_MAJOR_ATTENTION), _BLIND_QKV, {"factor": 0.4, "filler": np.float32([0])}, "Attention"
+        _guarded(_HEAD_MAJOR_ATTENTION), _BLIND_QKV, {"factor": 0.4, "filler": np.float32([0])}, "FusedAttention"
     ),
 }
 
+_ROTARY_PARTS = " Slice Slice Neg Concat Mul Mul Add"
 _LAYER_NORM_PARTS = "ReduceMean Sub Pow ReduceMean Add Sqrt Div Mul Add"
 _ATTENTION_PARTS = "Transpose Transpose Transpose MatMul Div Add Softmax MatMul Transpose"
 
 # These fuse, but their shapes then show that the kernel would compute something else.
 RUN_IN_PARTS = {
+    "a decoder whose tokens share their angles": Case(
+        _DECODER,
+        _DECODER_INPUTS | {"angles": (1, 1, 1, 4)},
+        _DECODER_WEIGHTS,
+        f"{_DECODER_TABLES} MatMul Split {3 * 'Transpose '} {2 * _ROTARY_PARTS} FusedAttention Transpose",
+        "y, keys, values",
+    ),
     "a bias for each row": Case(
         "p = MatMul(x, w)  s = Add(p, bias)  y = Relu(s)",
         {"x": _ROWS},
@@ -165,10 +266,21 @@ RUN_IN_PARTS = {
         f"s = Add(x, skip) {_layer_norm('s')}", {"x": (3, 1), "skip": _ROWS}, _NORM, "Add LayerNormalization"
     ),
     "a residual that broadcasts": Case(f"{_CONV}  y = Add(c, z)", {"x": _IMAGE, "z": (4, 1, 1)}, _FILTERS, "Conv Add"),
-    "a mask for each query": Case(_attention(), _QKV | {"mask": (5, 1)}, {"divisor": 3.0}, _ATTENTION_PARTS),
+    "a mask for each query": Case(
+        _attention(), _QKV | {"mask": (5, 1)}, {"divisor": 3.0}, f"Transpose {_ATTENTION_PARTS}"
+    ),
 }
 
 LEFT_ALONE = {
+    "halves that turn by different angles": Case(
+        _turned("x", "y"), {"x": _HEADS, "cos": (3, 8), "sin": (3, 8)}, _CUTS, _ROTARY_PARTS
+    ),
+    "scores filled with a small number": Case(
+        _HEAD_MAJOR_ATTENTION.replace("shares = Softmax(scores)", "f = Where(mask, low, scores)  shares = Softmax(f)"),
+        _QKV | {"mask": np.eye(3, dtype=bool)},
+        {"factor": 0.4, "low": -4.0},
+        "Transpose Mul MatMul Where Softmax MatMul",
+    ),
     "a GELU with another constant": Case(_gelu(), {"x": _ROWS}, _GELU | {"root2": 1.414}, "Div Erf Add Mul Mul"),
     "a constant that adds axes": Case(_gelu(), {"x": (8,)}, _GELU | {"one": np.float32([[1]])}, "Div Erf Add Mul Mul"),
     "a norm of cubes": Case(_layer_norm(), {"x": _ROWS}, _NORM | {"two": 3.0}, _LAYER_NORM_PARTS),

@@ -146,7 +146,7 @@ def test_a_weight_that_is_listed_as_an_input_is_not_one():
 
 def test_all_that_cannot_run_is_listed_at_once():
     nodes = """
-        a = NonZero(x)  b = NonZero(x)  c = com.microsoft.Nothing(x)  d = Neg(wide)  e = Neg(half)  f = Sqrt(flags)
+        a = Det(x)  b = Det(flags)  c = com.microsoft.Nothing(x)  d = Neg(wide)  e = Neg(half)  f = Sqrt(flags)
         g = Relu<slope = 2>(x)  h = Gelu<approximate = "rough">(x)  largest = ArgMax(x)  i = Reshape(x, largest)
     """
     inputs = "float[2] x, double[2] wide, float16[2] half, bool[2] flags, seq(float[2]) list"
@@ -155,7 +155,7 @@ def test_all_that_cannot_run_is_listed_at_once():
     assert str(error.value).splitlines() == [
         "This model cannot run, for it needs:",
         "  opset 9 (11 to 29 run: use onnx.version_converter)",
-        "  the operator ai.onnx.NonZero (at 'a', and 1 more)",
+        "  the operator ai.onnx.Det (at 'a', and 1 more)",
         "  the operator com.microsoft.Nothing (at 'c')",
         "  the dtype float64 (at 'd')",
         "  the dtype float16, but this device lacks shader-f16 (at 'e', and 1 more)",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
 
 from wgkernels.arrays import Array
 from wgkernels.errors import ModelError
+from wgkernels.onnx.sizes import Shape, Size, Symbols
 from wgkernels.onnx.steps import Steps, for_each
 from wgkernels.onnx.tensors import ExternalTensor
 
@@ -70,6 +71,10 @@ class Node:
             names += graph.captures
         return names
 
+    def formula(self) -> Hashable:
+        """Nodes with the same one give the same values, unless they are random or have subgraphs."""
+        return self.op_id, repr(self.attrs), tuple(map(bool, self.outputs)), *self.inputs
+
     def with_parts(self) -> Iterator[Node]:
         yield self
         for part in self.parts:
@@ -81,7 +86,7 @@ class Node:
 
 @dataclass(eq=False)
 class Graph:
-    """No two values of a model have one name, so its subgraphs share its dtypes, constants and external tensors."""
+    """No two values of a model have one name, so its subgraphs share all that it keeps by name."""
 
     opset: int | None
     """Of ONNX's own domain."""
@@ -90,6 +95,11 @@ class Graph:
     outputs: list[NodeArg] = field(default_factory=list)
     dtypes: dict[str, str] = field(default_factory=dict)
     """As far as they are known. That of a container is as "seq(float32)" or "optional(int64)"."""
+    shapes: dict[str, Shape] = field(default_factory=dict)
+    """Of the values whose rank is known."""
+    sizes: dict[str, tuple[Size | None, ...]] = field(default_factory=dict)
+    """The elements of short lists and scalars of int64 or bool, with None for one that is unknown."""
+    symbols: Symbols = field(default_factory=Symbols)
     constants: dict[str, Array] = field(default_factory=dict)
     external: dict[str, ExternalTensor] = field(default_factory=dict)
     """Constants whose data is still to be fetched."""
@@ -97,6 +107,8 @@ class Graph:
     """Constants that a feed may replace."""
     new_names: Iterator[str] = field(default_factory=lambda: (f"{ADDED}{number}" for number in count()))
     """For values that a rewrite adds."""
+    by_content: dict[Hashable, str] = field(default_factory=dict)
+    """The names of constants that are shared by all who need the same."""
 
     @property
     def output_names(self) -> list[str]:
@@ -124,11 +136,20 @@ class Graph:
         """A value that is the same in every run, if its data is at hand."""
         return None if name in self.overridable else self.constants.get(name)
 
-    def add_constant(self, array: Array) -> str:
-        """Gives the name that it finds for it."""
-        name = next(self.new_names)
-        self.constants[name], self.dtypes[name] = array, array.dtype.name
+    def add_constant(self, array: Array, name: str = "") -> str:
+        """Gives its name, which is a new one by default."""
+        name = name or next(self.new_names)
+        self.constants[name], self.dtypes[name], self.shapes[name] = array, array.dtype.name, array.shape
         return name
+
+    def small_constant(self, array: Array, name: str = "") -> str:
+        """The name of the first constant with this content, which is added if there is none."""
+        content = array.dtype, array.shape, array.tobytes()
+        if content not in self.by_content:
+            name = self.by_content[content] = self.add_constant(array, name)
+            if array.ndim < 2 and self.dtypes[name] in ("int64", "bool"):
+                self.sizes[name] = tuple(array.ravel().tolist())
+        return self.by_content[content]
 
 
 def in_running_order(nodes: Sequence[Node]) -> Steps[list[Node]]:

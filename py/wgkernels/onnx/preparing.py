@@ -6,6 +6,7 @@ from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.graph import Graph
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules
+from wgkernels.onnx.simplifying import simplify
 from wgkernels.onnx.steps import Steps
 from wgkernels.onnx.support import require_support
 from wgkernels.onnx.widening import widen_norms
@@ -16,6 +17,7 @@ def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Ste
     """Refuses a model that cannot run, before its external data is fetched."""
     graph = yield from read_graph(content)
     yield from apply_rules(graph)
+    yield from simplify(graph)
     yield from require_support(graph, info)
     return graph
 

@@ -90,7 +90,7 @@ def _concat(operator: Operator, node: Node, inputs: Values) -> Values:
     return inputs
 
 
-def _split(operator: Operator, node: Node, inputs: Values) -> Values:
+def split(operator: Operator, node: Node, inputs: Values) -> Values:
     """Each listed part is cut as the middle one of three, so the list may be of any length."""
     sizes = inputs[1] if len(inputs) > 1 and inputs[1] is not None else node.attrs.get("split")
     if sizes is None:
@@ -100,7 +100,7 @@ def _split(operator: Operator, node: Node, inputs: Values) -> Values:
     else:
         ends = list(accumulate(sizes))
         thirds = [[end - size, size, ends[-1] - end] for size, end in zip(sizes, ends, strict=True)]
-        cuts = [node.attrs | {"split": split, "part": 1} for split in thirds]
+        cuts = [node.attrs | {"split": three, "part": 1} for three in thirds]
     return [operator(inputs[:1], cut)[0] if name else None for cut, name in zip(cuts, node.outputs, strict=True)]
 
 
@@ -143,7 +143,7 @@ _RUNNERS: dict[str, Runner] = {
     "ai.onnx.Min": _in_pairs,
     "ai.onnx.Range": _range,
     "ai.onnx.Resize": _resize,
-    "ai.onnx.Split": _split,
+    "ai.onnx.Split": split,
     "ai.onnx.Sum": _in_pairs,
     "com.microsoft.MultiHeadAttention": _attention,
 }

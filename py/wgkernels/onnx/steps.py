@@ -10,13 +10,13 @@ T = TypeVar("T")
 Steps: TypeAlias = Generator[None, None, T]
 """Its result is what it returns."""
 
-_ITEMS_PER_STEP = 64
+ITEMS_PER_STEP = 64
 
 
 def for_each(items: Iterable[T], visit: Callable[[T], object]) -> Steps[None]:
     for count, item in enumerate(items, 1):
         visit(item)
-        if count % _ITEMS_PER_STEP == 0:
+        if count % ITEMS_PER_STEP == 0:
             yield
 
 

@@ -7,17 +7,15 @@ from collections.abc import Iterator
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError, ModelError
 from wgkernels.onnx.einsum import EINSUM
-from wgkernels.onnx.folding import MEASURES
 from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.rules import VARIADIC
 from wgkernels.onnx.steps import Steps
-from wgkernels.onnx.tensors import HOST_DTYPES, dtype_of
+from wgkernels.onnx.tensors import HOST_DTYPES
 from wgkernels.onnx.views import VIEWS
 from wgkernels.package import Package, load_builtin
 from wgkernels.plan import DeviceInfo
-from wgkernels.plan.outputs import DTYPE_ATTRIBUTES
 from wgkernels.plan.settings import resolve_attributes
 from wgkernels.wording import listing
 
@@ -27,7 +25,6 @@ NEWEST_OPSET = 29
 
 
 def require_support(graph: Graph, info: DeviceInfo) -> Steps[None]:
-    """Completes the graph's dtypes, as far as they are known before a run."""
     places: dict[str, list[str]] = {}
     for found in _Survey(graph, info).obstacles():
         if found:
@@ -45,8 +42,6 @@ def _some(places: list[str]) -> str:
 
 
 class _Survey:
-    """Follows dtypes through the graph as far as the kernels' manifests settle them."""
-
     def __init__(self, graph: Graph, info: DeviceInfo) -> None:
         self._graph = graph
         self._placement = Placement(graph)
@@ -86,10 +81,8 @@ class _Survey:
 
         if node.op_id in VIEWS:
             yield from self._in_view(node)
-        elif node.op_id in MEASURES:
-            self.dtypes |= dict.fromkeys(node.outputs, "int64")
         elif node in self._placement.on_host:
-            self.dtypes |= dict.fromkeys(node.outputs, dtype_of(node.attrs["to"])) if "to" in node.attrs else {}
+            return
         elif node.op_id == EINSUM:
             yield from self._in_einsum(node)
         elif node.op_id in kernel_ids():
@@ -102,28 +95,17 @@ class _Survey:
     def _in_view(self, node: Node) -> Iterator[str]:
         if unknown := node.attrs.keys() - set(VIEWS[node.op_id].attributes):
             yield f"{node.op_id} with the attribute {listing(sorted(unknown))}"
-        if node.inputs and node.outputs and node.inputs[0] in self.dtypes:
-            self.dtypes[node.outputs[0]] = self.dtypes[node.inputs[0]]
 
     def _in_einsum(self, node: Node) -> Iterator[str]:
-        if dtype := next(filter(None, map(self.dtypes.get, node.inputs)), None):
-            self.dtypes |= dict.fromkeys(node.outputs, dtype)
-            if len(node.inputs) > 1 and not dtype.startswith("float"):
-                yield f"{EINSUM} with several inputs of {dtype}"
+        dtype = self.dtypes.get(node.outputs[0])
+        if dtype and len(node.inputs) > 1 and not dtype.startswith("float"):
+            yield f"{EINSUM} with several inputs of {dtype}"
 
     def _in_ports(self, node: Node, package: Package) -> Iterator[str]:
-        bound: dict[str | None, str] = {}
         for name, port in zip(node.inputs, package.inputs.values(), strict=False):
-            if (dtype := self.dtypes.get(name)) in DTYPES and port.name not in package.attributes:
-                bound[port.dtype] = dtype
-                if dtype not in (package.allowed_dtypes(port) or DTYPES):
-                    yield f"{node.op_id} with {dtype} as its input {port.name}"
-        named = [dtype_of(node.attrs[name]) for name in DTYPE_ATTRIBUTES if node.attrs.get(name)]
-        for name, port in zip(node.outputs, package.outputs.values(), strict=False):
-            allowed = package.allowed_dtypes(port) or ()
-            if dtype := allowed[0] if len(allowed) == 1 else bound.get(port.dtype) or next(iter(named), None):
-                self.dtypes[name] = dtype
-        self.dtypes.pop("", None)
+            dtype, allowed = self.dtypes.get(name), package.allowed_dtypes(port) or DTYPES
+            if dtype in DTYPES and port.name not in package.attributes and dtype not in allowed:
+                yield f"{node.op_id} with {dtype} as its input {port.name}"
 
 
 def _in_form(node: Node, package: Package) -> Iterator[str]:

@@ -54,6 +54,10 @@ def dtype_of(code: object) -> str:
     return _DTYPES[code] if isinstance(code, int) and 0 <= code < len(_DTYPES) else f"the data type {code}"
 
 
+def code_of(dtype: str) -> int:
+    return _DTYPES.index(dtype)
+
+
 def read_tensor(tensor: TensorProto, name: str) -> Array | ExternalTensor | None:
     """None if NumPy has no such dtype. A large array of raw data is a view of the file, and may be unaligned."""
     dtype, shape = dtype_of(tensor.data_type), tuple(tensor.dims)

@@ -24,7 +24,13 @@ class View(NamedTuple):
 def _reshape(dims: Dims, /, shape: Dims, allowzero: int = 0) -> Dims:
     if not allowzero and 0 in shape[len(dims) :]:
         raise CallError(f"A 0 in {shape} stands for a dimension that {list(dims)} does not have.")
-    return [dims[axis] if size == 0 and not allowzero else size for axis, size in enumerate(shape)]
+    copied = [] if allowzero else [axis for axis, size in enumerate(shape) if size == 0]
+    sizes = [dims[axis] if axis in copied else size for axis, size in enumerate(shape)]
+    if copied and sizes.count(-1) == 1:  # The copied axes cancel, even if they are empty.
+        rest = math.prod(size for axis, size in enumerate(dims) if axis not in copied)
+        given = math.prod(size for size in shape if size > 0)
+        sizes[sizes.index(-1)] = rest // given if rest % given == 0 else -1
+    return sizes
 
 
 def _flatten(dims: Dims, /, axis: int = 1) -> Dims:

@@ -3,90 +3,79 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 
-from wgkernels.arrays import Array
+import numpy as np
+
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Pattern, Scalar
-from wgkernels.onnx.graph import Dims, Node, Values
-from wgkernels.onnx.operator import Operator
+from wgkernels.onnx.graph import Node
+
+FUSED_ATTENTION = "wgkernels.FusedAttention"
+
+# Any score that is added to this in float32 is rounded away.
+_SWALLOWS_SCORES = -1e30
 
 
 def _scaled(value: Pattern, name: str) -> Either:
     return Either(Op("Mul", value, Scalar(f"{name} factor")), Op("Div", value, Scalar(f"{name} divisor")), value)
 
 
-def _attend(query: Pattern, transposed_key: Pattern, value: Pattern) -> Op:
-    scores = _scaled(Op("MatMul", _scaled(query, "query"), _scaled(transposed_key, "key")), "score")
-    shares = Op("Softmax", Either(Op("Add", scores, "mask"), scores), name="softmax")
-    return Op("MatMul", Either(shares, Op("Where", Op("IsNaN", shares), "filler", shares)), value)
+_KEY = _scaled(Op("Transpose", "key", name="transposition", may_stay=True), "key")
+_PRODUCTS = _scaled(Op("MatMul", _scaled("query", "query"), _KEY), "score")
+_FILLED = Either(
+    _PRODUCTS,
+    Op("Where", "hides", Scalar("fill"), _PRODUCTS),
+    Op("Where", "shows", _PRODUCTS, Scalar("fill")),
+)
+_SCORES = Either(_FILLED, Op("Add", Either(_FILLED, Op("Add", _FILLED, "bias")), "mask"))
+_SHARES = Either(
+    Op("Softmax", _SCORES, name="softmax"),
+    Op("Cast", Op("Softmax", Op("Cast", _SCORES, to=1), name="softmax")),
+)
 
 
-def _heads_first(value: Pattern) -> Op:
-    return Op("Transpose", value, perm=[0, 2, 1, 3])
-
-
-def _channels_first(value: Pattern) -> Op:
-    return Op("Transpose", value, perm=[0, 1, 3, 2])
-
-
-def _attention(match: Match, *, head_axis: int) -> Node | None:
+def _attention(match: Match) -> Node | None:
     factor, divisor = (
         math.prod(match.scalar(f"{name} {kind}", 1.0) for name in ("query", "key", "score"))
         for kind in ("factor", "divisor")
     )
-    if match.node("softmax").attrs.get("axis", -1) not in (-1, 3) or not (factor > 0 and divisor > 0):
+    *leading, rows, columns = match.node("transposition").attrs["perm"]
+    is_by_rows = match.node("softmax").attrs.get("axis", -1) in (-1, len(leading) + 1)
+    if not (is_by_rows and len(leading) in (1, 2) and factor > 0 and divisor > 0):
         return None
-    fills = "filler" in match.values
-    if fills and not _is_one_zero(match.graph.known(match.values["filler"])):
+    if "filler" in match.values and not _is_guard(match):
         return None
+    addends = match.inputs("bias", "mask")
+    if "fill" in match.values:
+        if not (filling := _filling_as_addend(match)):
+            return None
+        addends.insert(0, filling)
+    while len(addends) > 1:
+        addends[:2] = [match.add("ai.onnx.Add", *addends[:2])]
+    key, perm = match.values["key"], [*leading, columns, rows]
+    if perm != sorted(perm):
+        key = match.add("ai.onnx.Transpose", key, perm=perm)
+    attrs = {"scale": factor / divisor, "nan_softmax": "zero" if "filler" in match.values else "keep"}
     return Node(
-        "ai.onnx.Attention",
-        match.inputs("query", "key", "value", "mask"),
-        match.root.outputs,
-        {"scale": factor / divisor},
-        runner=partial(
-            _with_heads_joined if head_axis == 2 else _by_heads, {"nan_softmax": "zero" if fills else "keep"}
-        ),
-        takes=partial(_is_plain, head_axis),
+        FUSED_ATTENTION, [match.values["query"], key, match.values["value"], *addends], match.root.outputs, attrs
     )
 
 
-def _is_one_zero(constant: Array | None) -> bool:
-    return constant is not None and constant.ndim <= 4 and constant.size == 1 and constant.item() == 0
+def _is_guard(match: Match) -> bool:
+    """Whether the softmax's own NaN are set to zero."""
+    filler = match.constant("filler")
+    is_zero = filler.ndim <= 3 and filler.size == 1 and filler.item() == 0
+    return is_zero and match.node("guard").inputs[2] == match.values["tested"]
 
 
-def _is_plain(head_axis: int, query: Dims, key: Dims, value: Dims, mask: Dims | None = None) -> bool:
-    """MatMul and Add broadcast in ways that Attention reads otherwise: it pads a mask that is too short."""
-    if any(len(shape) != 4 or 0 in shape for shape in (query, key, value)):
-        return False
-    token_axis = 3 - head_axis
-    scores = (query[0], query[head_axis], query[token_axis], key[token_axis])
-    if (key[0], key[head_axis]) != scores[:2] or key[:3] != value[:3]:
-        return False
-    return mask is None or (
-        len(mask) <= 4
-        and mask[-1:] == scores[-1:]
-        and all(size in (1, full) for size, full in zip(mask[::-1], scores[::-1], strict=False))
+def _filling_as_addend(match: Match) -> str | None:
+    fill = match.constant("fill")
+    if not float(fill) <= _SWALLOWS_SCORES:
+        return None
+    choices = match.values["fill"], match.graph.small_constant(np.zeros_like(fill))
+    return match.add(
+        "ai.onnx.Where", *match.inputs("hides", "shows"), *choices[:: 1 if "hides" in match.values else -1]
     )
 
 
-def _by_heads(args: dict[str, str], operator: Operator, node: Node, inputs: Values) -> Values:
-    return operator(inputs, node.attrs, args=args)
-
-
-def _with_heads_joined(args: dict[str, str], operator: Operator, node: Node, inputs: Values) -> Values:
-    """[batch, tokens, heads, channels] is the kernel's [batch, tokens, hidden], so nothing is transposed."""
-    batch, tokens, heads, _ = inputs[0].shape
-    joined = [tensor.reshape(*tensor.shape[:2], -1) for tensor in inputs[:3]]
-    (output,) = operator(joined + inputs[3:], node.attrs | {"q_num_heads": heads, "kv_num_heads": heads}, args=args)
-    return [output.reshape(batch, tokens, heads, -1)]
-
-
-_TRANSPOSED_KEY = Either(Op("Transpose", "key", perm=[0, 2, 3, 1]), _channels_first(_heads_first("key")))
-ATTENTION = [
-    Fusion(
-        _heads_first(_attend(_heads_first("query"), _TRANSPOSED_KEY, _heads_first("value"))),
-        partial(_attention, head_axis=2),
-    ),
-    Fusion(_attend("query", _channels_first("key"), "value"), partial(_attention, head_axis=1)),
-]
+_GUARDED = Op("Where", Op("IsNaN", "tested"), "filler", _SHARES, name="guard")
+ATTENTION = [Fusion(Op("MatMul", Either(_SHARES, _GUARDED), "value"), _attention)]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from wgkernels.arrays import Array
 from wgkernels.onnx.graph import Graph, Node
+from wgkernels.onnx.sizes import Shape
 
 Pattern: TypeAlias = "str | float | Weight | Scalar | Op | Either"
 """Stands for a value. A string takes any, and names it; a float takes a scalar constant that is its rounding."""
@@ -36,14 +37,18 @@ class Either:
 class Op:
     """The first output of a node. One `Op` that is used twice stands for one node. A last `...` takes any more inputs.
 
-    `op_ids` are separated by `|`, and may leave off "ai.onnx.". The node must have the `attrs`.
+    `op_ids` are separated by `|`, and may leave off "ai.onnx.". The node must have the `attrs`. One that
+    `may_stay` is left in the graph if something else reads it, where any other would prevent the fusion.
     """
 
-    def __init__(self, op_ids: str, *inputs: Pattern | EllipsisType, name: str = "", **attrs: Any) -> None:
+    def __init__(
+        self, op_ids: str, *inputs: Pattern | EllipsisType, name: str = "", may_stay: bool = False, **attrs: Any
+    ) -> None:
         self.op_ids = {op_id if "." in op_id else f"ai.onnx.{op_id}" for op_id in op_ids.split("|")}
         self.inputs = [pattern for pattern in inputs if not isinstance(pattern, EllipsisType)]
         self.takes_more = len(self.inputs) < len(inputs)
         self.name = name
+        self.may_stay = may_stay
         self.attrs = attrs
 
     def admits(self, node: Node) -> bool:
@@ -64,6 +69,8 @@ class Links(NamedTuple):
     readers: dict[str, set[Node | None]]
     """None stands for whoever reads the graph's outputs."""
     weights: set[str]
+    add: Callable[[Node], str]
+    """Adds a node beside the match, unless an equal one was added before, and gives its output."""
 
 
 class Match(NamedTuple):
@@ -84,6 +91,30 @@ class Match(NamedTuple):
     def node(self, name: str) -> Node:
         return next(node for op, node in self.nodes.items() if op.name == name)
 
+    def has(self, name: str) -> bool:
+        return any(op.name == name for op in self.nodes)
+
+    def shape(self, name: str) -> Shape:
+        """Of a named value, or of a named node's output. If it is unknown, the LookupError leaves the match alone."""
+        return self.graph.shapes[self.values[name] if name in self.values else self.node(name).outputs[0]]
+
+    def constant(self, name: str) -> Array:
+        """If it is not at hand, the LookupError leaves the match alone."""
+        if (array := self.graph.known(self.values[name])) is None:
+            raise LookupError(name)
+        return array
+
+    def add(self, op_id: str, *inputs: str, **attrs: Any) -> str:
+        """The output of a new node, which the fused one may read."""
+        return self.links.add(Node(op_id, list(inputs), [next(self.graph.new_names)], attrs, self.root.name))
+
+    def derived(self, compute: Callable[..., Array], *names: str) -> str:
+        """A constant that is computed from others. Branches that share their weights share it too."""
+        graph = self.graph
+        if (compute, names) not in graph.by_content:
+            graph.by_content[compute, names] = graph.add_constant(compute(*map(graph.constants.__getitem__, names)))
+        return graph.by_content[compute, names]
+
     def scalar(self, name: str, default: float = math.nan) -> float:
         return float(self.graph.constants[self.values[name]]) if name in self.values else default
 
@@ -95,9 +126,11 @@ class Match(NamedTuple):
 class Fusion(NamedTuple):
     pattern: Op
     replace: Callable[[Match], Node | None]
-    """Gives the node that stands for the match, or None to leave it alone."""
+    """Gives the node that stands for the match, or None to leave it alone. Its parts are the match's by default."""
     takes_all: bool = False
     """The node takes every shape that its parts did, so they are dropped, and with them the weights that they read."""
+    encloses: bool = False
+    """Other nodes may lie between those of the match, such as one that measures a value. They become parts too."""
 
 
 def matches(pattern: Op, root: Node, links: Links) -> Iterator[Match]:
@@ -115,7 +148,7 @@ def _of_value(pattern: Pattern, value: str, found: Match) -> Iterator[Match]:
         case Either():
             for choice in pattern.choices:
                 yield from _of_value(choice, value, found)
-        case Weight(name) if value in found.links.weights:
+        case Weight(name) if value in found.links.weights or value in found.graph.constants:
             yield from _of_value(name, value, found)
         case Scalar(name) if _scalar(value, found.graph) is not None:
             yield from _of_value(name, value, found)
