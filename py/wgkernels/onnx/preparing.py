@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.graph import Graph
+from wgkernels.onnx.qlinear import expand_qlinear
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules
 from wgkernels.onnx.simplifying import simplify
@@ -16,6 +17,7 @@ from wgkernels.plan import DeviceInfo
 def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Steps[Graph]:
     """Refuses a model that cannot run, before its external data is fetched."""
     graph = yield from read_graph(content)
+    expand_qlinear(graph)
     yield from apply_rules(graph)
     yield from simplify(graph)
     yield from require_support(graph, info)

@@ -9,6 +9,7 @@ from wgkernels.onnx.fusions.norms import LAYER_NORM, RMS_NORM, SKIP_NORM
 from wgkernels.onnx.fusions.products import PRODUCT_ACTIVATION, PRODUCT_BIAS, PRODUCT_SCALE
 from wgkernels.onnx.fusions.rewriting import rewrite
 from wgkernels.onnx.fusions.rotary import ROTARY
+from wgkernels.onnx.fusions.tables import BYTE_TABLES
 from wgkernels.onnx.graph import Graph
 from wgkernels.onnx.steps import Steps
 
@@ -28,6 +29,7 @@ _FUSIONS = [
     *BATCH_NORM,
     *CONV_RESIDUAL,
     *CONV_ACTIVATION,
+    *BYTE_TABLES,
 ]
 
 
