@@ -49,4 +49,5 @@ def form_bytes(form: str) -> int:
 
 def buffer_bytes(count: int, form: str) -> int:
     """The bytes that `count` elements take on the GPU, in whole words."""
-    return (count * _GPU_BYTES[form] + 3) & ~3
+    width = _GPU_BYTES[form]
+    return (count * width + 3) // 4 * 4 if width % 4 else count * width

@@ -8,7 +8,8 @@ import wgkernels as wk
 _WATCHED_DEVICE = """async () => {
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
   const device = await adapter.requestDevice();
-  const seen = { buffers: 0, destroyed: 0, pipelines: 0, dispatches: 0, submits: 0, prods: 0, largestSubmit: 0 };
+  const seen = { buffers: 0, destroyed: 0, pipelines: 0, stalls: 0, dispatches: 0, submits: 0, prods: 0 };
+  seen.largestSubmit = 0;
   let submitted = 0;
   const after = (object, method, action) => {
     const original = object[method].bind(object);
@@ -22,7 +23,8 @@ _WATCHED_DEVICE = """async () => {
     seen.buffers++;
     after(buffer, "destroy", () => seen.destroyed++);
   });
-  after(device, "createComputePipeline", () => seen.pipelines++);
+  after(device, "createComputePipeline", () => [seen.pipelines++, seen.stalls++]);
+  after(device, "createComputePipelineAsync", () => seen.pipelines++);
   after(device, "createCommandEncoder", (encoder) =>
     after(encoder, "beginComputePass", (pass) => after(pass, "dispatchWorkgroups", () => seen.dispatches++)),
   );

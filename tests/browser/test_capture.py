@@ -51,15 +51,15 @@ async def test_a_replay_is_one_submit_in_few_buffers_that_it_frees():
         before = device.memory.in_use
         for drop in (wk.Replay.close, lambda replay: None):
             replay = await device.capture(chain, ones)
-            assert (device.memory.in_use - before) // 2**16 == 3
             submits, dispatches = seen.submits, seen.dispatches
             result = replay(ones)
+            assert (device.memory.in_use - before) // 2**16 == 3
             drop(replay)
             del replay
             assert (device.memory.in_use - before) // 2**16 == 1
             device.tensor(np.zeros(2**14, np.float32))
             assert_array_equal(await result.numpy(), 201)
-            assert (seen.submits - submits, seen.dispatches - dispatches) == (1, 202)
+            assert (seen.submits - submits, seen.dispatches - dispatches) == (1, 200)
             del result
 
 
@@ -107,7 +107,7 @@ async def test_kept_passes_are_not_repeated_and_outlive_their_cache():
             await (await toys.kernel(device, toys.UNCOMPILABLE))(X).numpy()
         before = seen.dispatches
         assert_array_equal(await replay(-X).numpy(), 9 * X + np.arange(3))
-        assert seen.dispatches - before == 3
+        assert seen.dispatches - before == 1
         assert_array_equal(await frozen(-X).numpy(), -11 * X + np.arange(3))
 
 

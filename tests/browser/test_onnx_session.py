@@ -66,30 +66,39 @@ async def test_only_the_outputs_asked_for_are_computed(model):
         np.testing.assert_array_equal([total, again, -y.reshape(2, -1)], [x + WEIGHT] * 3)
 
 
-async def test_a_shape_that_was_seen_replays_in_one_submit_with_no_node_run_in_python(model, monkeypatch):
-    from wgkernels.onnx.execution import Execution
-
+async def test_a_length_that_was_not_seen_needs_no_plan_no_shader_and_one_submit(model, monkeypatch):
     async with watched_device() as (device, seen):
         session = await wk.InferenceSession.create(model, device=device)
-        for _ in range(3):
-            await check(session, 2)
-        monkeypatch.delattr(Execution, "run")
-        submits, buffers = seen.submits, seen.buffers
         await check(session, 2)
-        assert (seen.submits, seen.buffers) == (submits + 1, buffers)
+        monkeypatch.delattr("wgkernels.onnx.lowering.Lowering.lower")
+        monkeypatch.delattr("wgkernels.gpu.family.Family.learn")
+        submits, pipelines = seen.submits, seen.pipelines
+        for rows in range(3, 70):
+            await check(session, rows)
+        assert (seen.submits, seen.pipelines, seen.stalls) == (submits + 67, pipelines, 0)
 
 
-@full_device
-async def test_only_so_many_captures_are_kept(device, model):
-    from wgkernels.onnx.session import MAX_CAPTURES
+async def test_memory_shrinks_again_after_a_large_run(model):
+    async with watched_device() as (device, _):
+        session = await wk.InferenceSession.create(model, device=device)
+        for rows in (1 << 18, *range(2, 300)):
+            await session.run(["y"], {"x": np.ones((rows, WIDTH), np.float32)})
+        assert device.memory.in_use < 1 << 16
 
-    session, kept = await wk.InferenceSession.create(model, device=device), []
-    for rows in range(1000, 1002 + MAX_CAPTURES):
-        await check(session, rows)
-        await check(session, rows)
-        kept.append(len(session._replays.values()))
-    assert kept == [*range(1, MAX_CAPTURES + 1), MAX_CAPTURES, MAX_CAPTURES]
-    await check(session, 1000)
+
+async def test_a_prepared_run_plans_and_compiles_nothing(model, monkeypatch):
+    async with watched_device() as (device, seen):
+        session, reports = await wk.InferenceSession.create(model, device=device), []
+        await session.prepare({"x": (9, WIDTH)}, progress=lambda *report: reports.append(report))
+        assert seen.dispatches == 0
+        assert reports and reports == [(done, len(reports)) for done in range(1, len(reports) + 1)]
+        monkeypatch.delattr("wgkernels.gpu.family.Family.learn")
+        pipelines = seen.pipelines
+        await check(session, 9)
+        assert seen.pipelines == pipelines
+        for shapes, message in [({}, "Give a shape for the input 'x'"), ({"x": (9,)}, "must have the shape")]:
+            with pytest.raises(wk.CallError, match=message):
+                await session.prepare(shapes)
 
 
 @full_device

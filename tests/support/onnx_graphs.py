@@ -3,8 +3,8 @@
 import numpy as np
 
 from wgkernels.onnx.preparing import open_graph, optimize
-from wgkernels.onnx.steps import finish
 from wgkernels.plan import DeviceInfo
+from wgkernels.steps import finish
 
 
 def make_model(nodes, inputs, outputs="y", *, weights=None, opset=21):

@@ -27,7 +27,7 @@ CONSTANTS = {
     "Kept tables and repacked constants": "gpu.runtime.MAX_KEPT_BYTES",
     "Planned calls": "gpu.runtime.MAX_LAUNCHES",
     "Compiled shaders, besides those of planned calls": "gpu.compiler.MAX_PIPELINES",
-    "Planned fills, copies and conversions": "gpu.runtime.MAX_UTILITY_PROGRAMS",
+    "Planned fills, copies and conversions": "gpu.runtime.MAX_UTILITY_LAUNCHES",
     "Packages whose broken variants are remembered": "gpu.runtime.MAX_BROKEN_PACKAGES",
     "Tuned calls that an adapter's record keeps": "gpu.winners.MAX_WINNERS",
     "Characters of rendered shaders, over all devices": "plan.shader.MAX_CACHED_CHARACTERS",

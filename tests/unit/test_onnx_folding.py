@@ -10,7 +10,7 @@ from wgkernels.onnx.folding import ARITHMETIC, MAX_HOST_ELEMENTS, fold
 from wgkernels.onnx.graph import Node
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.reading import read_graph
-from wgkernels.onnx.steps import finish
+from wgkernels.steps import finish
 
 
 @pytest.mark.parametrize("op_id", ARITHMETIC)
@@ -30,7 +30,7 @@ def test_folding_passes_onnxs_node_cases(op_id):
     [("Range", [0, 1 << 60, 1]), ("ConstantOfShape", [[1 << 15] * 2]), ("Add", [[[1]] * 4096, [1] * 4096])],
 )
 def test_a_large_value_is_refused_before_it_is_made(op_type, inputs):
-    with pytest.raises(CallError, match="past the limit of 4,096 elements"):
+    with pytest.raises(CallError, match="past the limit of 131,072 elements"):
         fold(Node(f"ai.onnx.{op_type}", [], ["output"]), [np.array(value) for value in inputs])
 
 

@@ -12,8 +12,8 @@ from tests.support.onnx_graphs import make_model, prepared
 from wgkernels import ModelError
 from wgkernels.onnx import schema, wire
 from wgkernels.onnx.reading import read_graph
-from wgkernels.onnx.steps import finish
 from wgkernels.onnx.tensors import HOST_DTYPES
+from wgkernels.steps import finish
 
 
 def read(model):

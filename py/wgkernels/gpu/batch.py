@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from wgkernels.browser.platform import JsObject
 from wgkernels.gpu.faults import Run
 from wgkernels.gpu.origin import Origin
-from wgkernels.gpu.program import Program
+from wgkernels.gpu.routine import Routine
 from wgkernels.gpu.storage import Storage
 
 # A dispatch weighs 1, plus 1 for each MiB that it binds. Bounded submits keep clear of the GPU's watchdog.
@@ -20,8 +20,8 @@ LOAD_OF_A_CALL = 7
 
 UPLOAD_FAILED = "An array could not be uploaded"
 
-Timer = Callable[[list[Program], list[int]], None]
-"""Takes a batch's programs, and the nanoseconds of their passes."""
+Timer = Callable[[list[Routine], list[int]], None]
+"""Takes a batch's routines, and the nanoseconds of their passes."""
 
 
 class Read(NamedTuple):
@@ -40,11 +40,13 @@ class Batch:
     def __init__(self, failures_before: int) -> None:
         self.failures_before = failures_before
         self.commands: list[Any] = []
+        self.numbers = bytearray()
+        """Those of its routines, end to end."""
         self.writes: list[Any] = []
         """A buffer and a size for each small upload. Their bytes lie end to end in `written`."""
         self.written = bytearray()
         self.writes_origin = Origin(subject=UPLOAD_FAILED)
-        self.programs: list[Program] = []
+        self.routines: list[Routine] = []
         """Noted only while passes are timed."""
         self.load = 0
         self.reads: list[Read] = []

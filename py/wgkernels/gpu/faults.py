@@ -13,18 +13,18 @@ _SATURATED = {2**31 - 1: "2147483647 or more", -(2**31): "-2147483648 or less"}
 
 
 class Reach(NamedTuple):
-    """Some of a program's results, and all that they are computed from."""
+    """Some of a routine's results, and all that they are computed from."""
 
     results: tuple[int, ...]
-    """Indices into the program's slots."""
+    """Indices into the routine's slots."""
     sources: int
-    """A bit for each of the program's slots."""
+    """A bit for each of the routine's slots."""
     logs: int
     """A bit for each of its fault logs."""
 
 
 class Run(NamedTuple):
-    """One dispatch of a program that can report faults."""
+    """One dispatch of a routine that can report faults."""
 
     first_log: int
     """Its place among those of the batch."""

@@ -2,42 +2,52 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
-from wgkernels.gpu.launch import Launch, Need, Preparation
-from wgkernels.gpu.program import Program
+from wgkernels.gpu.launch import Launch, Preparation
 from wgkernels.gpu.runtime import POISON, Runtime
 from wgkernels.gpu.storage import Storage
 
 
 def run_launch(runtime: Runtime, launch: Launch, storages: dict[int, Storage]) -> None:
     """`storages` holds the inputs, and any outputs that exist, by slot. The rest are added."""
-    for preparation in launch.preparations:
-        key = (preparation.recipe, *[storages[slot].constant for slot in preparation.reads])
-        results = runtime.done_once(key, partial(_prepare, runtime, preparation, storages, launch.clears))
+    if launch.recipe.preparations:
+        prepare(runtime, launch, storages)
+    _allocate(runtime, launch, launch.recipe.needs, storages)
+    _dispatch(runtime, launch, None, storages)
+
+
+def prepare(runtime: Runtime, launch: Launch, storages: dict[int, Storage]) -> None:
+    """Adds the results of the passes that run once. `storages` need hold only the constant inputs."""
+    for preparation in launch.recipe.preparations:
+        key = (preparation.digest, *[storages[slot].constant for slot in preparation.reads])
+        results = runtime.done_once(key, partial(_run_preparation, runtime, launch, preparation, storages))
         storages.update(zip(preparation.writes, results, strict=True))
-    _dispatch(runtime, launch.program, launch.needs, storages, launch.clears)
 
 
-def _prepare(runtime: Runtime, preparation: Preparation, storages: dict[int, Storage], clears: bool) -> list[Storage]:
-    _dispatch(runtime, preparation.program, preparation.needs, storages, clears)
+def _run_preparation(
+    runtime: Runtime, launch: Launch, preparation: Preparation, storages: dict[int, Storage]
+) -> list[Storage]:
+    _allocate(runtime, launch, preparation.writes, storages)
+    _dispatch(runtime, launch, preparation, storages)
     return [storages[slot] for slot in preparation.writes]
 
 
-def _dispatch(
-    runtime: Runtime, program: Program, needs: list[Need], storages: dict[int, Storage], clears: bool
-) -> None:
-    for slot, operand, kind in needs:
+def _allocate(runtime: Runtime, launch: Launch, slots: Sequence[int], storages: dict[int, Storage]) -> None:
+    for slot in slots:
         if slot not in storages:
-            storages[slot] = runtime.allocate(operand.nbytes, kind)
-            if clears and (operand.is_atomic or not runtime.poison):
+            storages[slot] = runtime.allocate(launch.sizes[slot])
+            if launch.recipe.clears and (slot in launch.recipe.atomic or not runtime.poison):
                 runtime.clear(storages[slot])
-        if operand.zeroed:
-            runtime.fill(storages[slot], 0)
-    poisoned = program.stand_ins if runtime.poison else ()
+
+
+def _dispatch(runtime: Runtime, launch: Launch, preparation: Preparation | None, storages: dict[int, Storage]) -> None:
+    routine, numbers, load = preparation[:3] if preparation else (launch.recipe.routine, launch.numbers, launch.load)
+    poisoned = routine.stand_ins if runtime.poison else ()
     for stand_in in poisoned:
         runtime.fill(stand_in, POISON)
-    if program.passes:
-        runtime.dispatch(program, [storages[slot] for slot in program.slots])
+    if routine.passes:
+        runtime.dispatch(routine, [storages[slot] for slot in routine.slots], numbers, load)
     for stand_in in poisoned:
         runtime.fill(stand_in, 0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol
 
 from wgkernels.browser.platform import JsObject
 from wgkernels.gpu.origin import Origin
@@ -12,10 +11,9 @@ MAX_POOLED_BYTES = 1 << 30
 MAX_POOLED_BUFFERS = 2048
 
 # GPUBufferUsage
-MAP_READ, COPY_SRC, COPY_DST, UNIFORM, STORAGE = 0x1, 0x4, 0x8, 0x40, 0x80
+MAP_READ, COPY_SRC, COPY_DST, STORAGE = 0x1, 0x4, 0x8, 0x80
 FOR_TENSORS = STORAGE | COPY_SRC | COPY_DST
 FOR_READBACK = MAP_READ | COPY_DST
-FOR_UNIFORMS = UNIFORM | COPY_DST
 
 _SMALLEST = 256
 
@@ -33,10 +31,6 @@ class Buffer:
         self.generation = generation
         self.shared = False
         """JavaScript can reach it, so it is never reused or destroyed."""
-
-
-class Lender(Protocol):
-    def give_back(self, buffer: Buffer) -> None: ...
 
 
 class Pool:

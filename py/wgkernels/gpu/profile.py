@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from typing import NamedTuple, Self
 
-from wgkernels.gpu.program import Program
+from wgkernels.gpu.routine import Routine
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.tables import duration, table
 
@@ -70,8 +70,8 @@ class Profile:
         header = ("kernel", "pass", "calls", "total", "each", "share")
         return f"{table([header, *rows], text_columns=2)}\n{duration(total)} on the GPU, {wall}"
 
-    def _record(self, programs: list[Program], nanoseconds: list[int]) -> None:
-        keys = (key for program in programs for key in program.passes)
+    def _record(self, routines: list[Routine], nanoseconds: list[int]) -> None:
+        keys = (key for routine in routines for key in routine.passes)
         for key, elapsed in zip(keys, nanoseconds, strict=True):
             self._calls[key] += 1
             self._nanoseconds[key] += max(elapsed, 0)  # WebGPU lets a GPU reset its counter.

@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Callable
 
 from wgkernels.browser.platform import JsObject, script
-from wgkernels.errors import DeviceError
+from wgkernels.errors import DeviceError, KernelError
 from wgkernels.gpu.batch import LOAD_OF_A_CALL, MAX_BATCH_LOAD, Batch, Read, Timer
 from wgkernels.gpu.faults import Run
-from wgkernels.gpu.origin import INTERRUPTED, Fault, Origin
+from wgkernels.gpu.origin import INTERRUPTED, Fault, Origin, as_exception
 from wgkernels.gpu.pool import FOR_READBACK, Kind, Pool
-from wgkernels.gpu.program import Program
+from wgkernels.gpu.routine import Pipeline, Routine
 from wgkernels.gpu.storage import Storage
 from wgkernels.wording import byte_size
 
@@ -22,15 +22,16 @@ class Queue:
     def __init__(self, gpu_device: JsObject, largest_buffer: int, on_failure: Callable[[], None]) -> None:
         from pyodide.ffi import to_js
 
-        self._to_js = to_js
+        self.to_js = to_js
         self._loop = asyncio.get_event_loop()
         self._on_failure = on_failure
         self._open: Batch | None = None
         self._in_flight: deque[Batch] = deque()
         self._flush_requested = False
+        self.is_compiling = False
         self._failures = 0
         self._last_cause: str | None = None
-        self.bridge = script("gpu/bridge.js").new(gpu_device)
+        self.bridge = script("gpu/bridge.js").new(gpu_device, script("gpu/encoder.js").new(gpu_device, MAX_BATCH_LOAD))
         self.pool = Pool(self._create_buffer, self.request_flush, largest_buffer)
         self.urgent = False
         """The open batch must be submitted before the current call returns."""
@@ -56,31 +57,45 @@ class Queue:
         batch.checks.append(origin)
         return result, origin
 
+    def compile(self, subject: str, code: str, kinds: str) -> Pipeline:
+        """All that are pending compile together, from the event loop's next turn."""
+        pipeline = Pipeline(*self.checked(subject, lambda: self.bridge.pipeline(code, kinds)))
+        self.is_compiling = True
+        self.request_flush()
+        return pipeline
+
+    async def compiled(self) -> None:
+        """Waits for the pending pipelines. A submit that cannot wait compiles those that it needs, one by one."""
+        while self.is_compiling and (pending := self.bridge.compile()):
+            await pending
+        self.is_compiling = False
+
     def _create_buffer(self, kind: Kind) -> tuple[JsObject, Origin]:
         subject = f"The GPU could not allocate {byte_size(kind[0])}, with {byte_size(self.pool.in_use)} in use"
         return self.checked(subject, lambda: self.bridge.buffer(*kind))
 
-    def dispatch(self, program: Program, storages: list[Storage]) -> None:
-        """`storages` are those of `program.slots`. Work on a value that the device has failed is not run."""
+    def dispatch(self, routine: Routine, storages: list[Storage], numbers: bytes, load: int) -> None:
+        """`storages` are those of `routine.slots`. Work on a value that the device has failed is not run."""
         batch = self._open or self.batch()
-        command = [program.handle]
-        doubts: tuple[Origin, ...] = ()
+        command = [routine.handle]
+        doubts: tuple[Origin, ...] = () if routine.origin.sound else (routine.origin,)
         for storage in storages:
             command.append(storage.gpu)
             if not storage.origin.sound:
                 doubts += (storage.origin,)
         origin = doubts[0] if len(doubts) == 1 and doubts[0] in batch.own else batch.origin_after(doubts)
-        is_run = origin.error is None or (program.reaches and all(map(_has_a_buffer, doubts)))
+        is_run = origin.error is None or (routine.reaches and all(map(_has_a_buffer, doubts)))
         if is_run:
             if self.timers:
-                batch.programs.append(program)
+                batch.routines.append(routine)
             batch.commands += command
-            batch.load += program.load + LOAD_OF_A_CALL
+            batch.numbers += numbers
+            batch.load += load + LOAD_OF_A_CALL
             if batch.load >= MAX_BATCH_LOAD:
                 self.urgent = True
-            if program.reaches:
-                return _trace(batch, program, storages)
-        for index in program.written:
+            if routine.reaches:
+                return _trace(batch, routine, storages)
+        for index in routine.written:
             storages[index].origin = origin
 
     def write_with_submit(self, storage: Storage, content: bytes) -> None:
@@ -112,7 +127,11 @@ class Queue:
 
     def _flush_as_requested(self) -> None:
         self._flush_requested = False
-        self.flush()
+        if self.is_compiling and (pending := self.bridge.compile()):
+            asyncio.ensure_future(pending).add_done_callback(lambda _: self.request_flush())
+        else:
+            self.is_compiling = False
+            self.flush()
 
     def flush(self) -> None:
         batch, self._open, self.urgent = self._open, None, False
@@ -127,11 +146,13 @@ class Queue:
         self.pool.after_submit()
 
     def _submit(self, batch: Batch) -> JsObject:
-        batch.timers = list(self.timers) if batch.programs else []
+        batch.timers = list(self.timers) if batch.routines else []
         maps = [part for read in batch.reads for part in (read.staging.gpu, read.staging.nbytes)]
-        writes, commands, maps = map(self._to_js, (batch.writes, batch.commands, maps))
-        report = self.bridge.submit(writes, batch.written, commands, maps, batch.fault_logs, bool(batch.timers))
-        for sent in (batch.writes, batch.written, batch.commands):
+        writes, commands, maps = map(self.to_js, (batch.writes, batch.commands, maps))
+        report = self.bridge.submit(
+            writes, batch.written, commands, batch.numbers, maps, batch.fault_logs, bool(batch.timers)
+        )
+        for sent in (batch.writes, batch.written, batch.commands, batch.numbers):
             sent.clear()
         return report
 
@@ -142,6 +163,12 @@ class Queue:
             json.dumps({"verdicts": verdicts, "maps": maps, "faults": [], "nanoseconds": [], "loss": None})
         )
         return report
+
+    def reported(self, failure: str) -> KernelError:
+        """The error to raise for it. `synchronize` will then not raise it again."""
+        if failure == self.unreported:
+            self.unreported = None
+        return as_exception(failure)
 
     def is_alive(self) -> bool:
         if self.fault is None and (loss := self.bridge.loss()):
@@ -196,7 +223,7 @@ class Queue:
             self._finish(read, voided, map_error)
         if nanoseconds and not voided:
             for timer in batch.timers:
-                timer(batch.programs, nanoseconds)
+                timer(batch.routines, nanoseconds)
 
     def _finish(self, read: Read, voided: str | None, map_error: str | None) -> None:
         if voided and read.may_retry and read.origin.sound and read.source.origin is read.origin:
@@ -222,21 +249,21 @@ def _has_a_buffer(origin: Origin) -> bool:
     return origin.error is None or isinstance(origin.error, Fault)
 
 
-def _trace(batch: Batch, program: Program, storages: list[Storage]) -> None:
-    """Gives each of a program's reaches an origin of its own."""
-    doubts: dict[Origin, int] = {}
+def _trace(batch: Batch, routine: Routine, storages: list[Storage]) -> None:
+    """Gives each of a routine's reaches an origin of its own."""
+    doubts: dict[Origin, int] = {} if routine.origin.sound else {routine.origin: -1}
     for index, storage in enumerate(storages):
         if not storage.origin.sound:
             doubts[storage.origin] = doubts.get(storage.origin, 0) | 1 << index
     origins = []
-    for results, sources, logs in program.reaches:
+    for results, sources, logs in routine.reaches:
         own_doubts = tuple([doubt for doubt, bits in doubts.items() if bits & sources])
         origins.append(origin := batch.new_origin(own_doubts) if logs else batch.origin_after(own_doubts))
         for index in results:
             storages[index].origin = origin
-    if program.logs:
-        batch.runs.append(Run(batch.fault_logs, program.logs, program.reaches, origins))
-        batch.fault_logs += len(program.logs)
+    if routine.logs:
+        batch.runs.append(Run(batch.fault_logs, routine.logs, routine.reaches, origins))
+        batch.fault_logs += len(routine.logs)
 
 
 def lost_message(reason: str) -> str:

@@ -2,36 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, NamedTuple
 
 from wgkernels.arrays import Array, as_array, dtype_name
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
-from wgkernels.gpu.faults import Reach
-from wgkernels.gpu.origin import Fault, as_exception
-from wgkernels.gpu.program import Program
+from wgkernels.gpu.linking import Place, link
+from wgkernels.gpu.origin import Fault
 from wgkernels.gpu.recording import Recording
+from wgkernels.gpu.routine import Routine
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.tensor import Tensor, storage_of, stored_as
+from wgkernels.gpu.workspace import Workspace
 from wgkernels.plan import Spec
 from wgkernels.plan.device_info import checked_bytes
 
 
-class _Tape(NamedTuple):
-    """The recorded work. `inputs` and `result` are tensors over the buffers in which it starts and ends."""
+class _Port(NamedTuple):
+    spec: Spec
+    form: str
+    nbytes: int
 
-    program: Program
-    storages: list[Storage]
-    """Those of `program.slots`: all that a failure can come from or spread to."""
-    replaced: list[Storage]
-    inputs: list[Tensor]
+
+class _Tape(NamedTuple):
+    """The recorded work. Its routine binds the inputs, the results, what it uses from outside, and the registers."""
+
+    routine: Routine
+    numbers: bytes
+    load: int
+    inputs: list[_Port]
+    results: list[_Port]
+    outside: list[Storage]
+    register_sizes: list[int]
+    workspace: Workspace
     updated_inputs: list[int]
-    result: Any
-    read: frozenset[Storage]
-    written: frozenset[Storage]
-    """`read` and `written` are what it uses from outside."""
+    written: list[Storage]
+    replaced: list[Storage]
+    """`written` and `replaced` are among `outside`."""
+    structure: Any
+    """What the function returned, with closed tensors."""
 
 
 class Replay:
@@ -47,24 +58,31 @@ class Replay:
         if tape is None:
             raise CallError("Cannot use the replay: it is closed.")
         values = self._checked(tape, inputs)
-        for value, port in zip(values, tape.inputs, strict=True):
-            _copy_in(runtime, value, port)
+        given = [
+            stored_as(value, port.form, "checked", runtime, "the input")
+            for value, port in zip(values, tape.inputs, strict=True)
+        ]
+        for index in tape.updated_inputs:
+            if given[index].constant:  # An upload within another capture.
+                given[index] = runtime.copy(given[index])
+        results = [runtime.allocate(port.nbytes) for port in tape.results]
         for storage in tape.replaced:
             runtime.forget_contents(storage)
-        runtime.dispatch(tape.program, tape.storages)
-        result = _map_tensors(tape.result, self._fresh_copy)
+        registers = tape.workspace.registers(tape.register_sizes)
+        runtime.dispatch(tape.routine, [*given, *results, *tape.outside, *registers], tape.numbers, tape.load)
         for index in tape.updated_inputs:
-            if isinstance(target := values[index], Tensor):
-                target.write(tape.inputs[index])
+            if isinstance(target := values[index], Tensor) and target._storage is not given[index]:
+                target.write(Tensor(runtime, given[index], *tape.inputs[index][:2]))
         runtime.end_call()
-        return result
+        tensors = (Tensor(runtime, storage, *port[:2]) for storage, port in zip(results, tape.results, strict=True))
+        return _map_tensors(tape.structure, lambda _: next(tensors))
 
     def close(self) -> None:
         """Lets go of its memory now. The tensors that it gave keep their values."""
         self._tape = None
 
     def __repr__(self) -> str:
-        return f"<Replay of {len(self._tape.program.passes)} passes>" if self._tape else "<Replay, closed>"
+        return f"<Replay of {len(self._tape.routine.passes)} passes>" if self._tape else "<Replay, closed>"
 
     def _checked(self, tape: _Tape, inputs: Sequence[Any]) -> list[Tensor | Array]:
         if len(inputs) != len(tape.inputs):
@@ -72,139 +90,104 @@ class Replay:
         values, storages = [], {}
         for index, (given, port) in enumerate(zip(inputs, tape.inputs, strict=True)):
             what = f"input {index} of the replay"
-            value, spec = _with_spec(given, what, [port._spec.dtype])
-            if spec != port._spec:
-                raise CallError(f"The replay was captured with {port._spec} as input {index}, but got {spec}.")
+            value, spec = _with_spec(given, what, [port.spec.dtype])
+            if spec != port.spec:
+                raise CallError(f"The replay was captured with {port.spec} as input {index}, but got {spec}.")
             if isinstance(value, Tensor):
                 storages[index] = storage_of(value, self._runtime, what, to_write=index in tape.updated_inputs)
             values.append(value)
         for index, storage in storages.items():
             others = tape.written
             if index in tape.updated_inputs:
-                others = tape.read.union(other for at, other in storages.items() if at != index)
-            if _is_among(storage, others):
+                others = [*tape.outside, *(other for at, other in storages.items() if at != index)]
+            if any(map(storage.overlaps, others)):
                 raise CallError(
                     f"Input {index} of the replay shares its buffer with another tensor of the captured function, "
                     "which writes one of the two. Pass a copy: `device.tensor(tensor)`."
                 )
         return values
 
-    def _fresh_copy(self, port: Tensor) -> Tensor:
-        runtime = self._runtime
-        return Tensor(runtime, runtime.copy(storage_of(port, runtime, "the result")), port._spec, port._form)
-
 
 async def capture(runtime: Runtime, function: Callable[..., Any], examples: Sequence[Any]) -> Replay:
     if not callable(function):
         raise CallError(f"capture takes a function and then its example inputs, not {function!r:.80}.")
     runtime.queue.flush()  # So that an earlier call's error does not void this work.
-    recording = Recording(runtime.pool)
-    try:
-        tape = _record(runtime, recording, function, examples)
-    finally:
-        _move_out(runtime, recording)
-    origins, of_constants = recording.origins, {storage.origin for storage in recording.constants}
+    recording = Recording()
+    tape = _record(runtime, recording, function, examples)
+    origins, of_constants = recording.origins, {storage.origin for storage in recording.constants.values()}
     del recording  # Or an error's traceback would hold its buffers.
     await runtime.finished()
     # A fault in an example says nothing of a replay's inputs.
     errors = (origin.error for origin in origins if origin in of_constants or not isinstance(origin.error, Fault))
     if cause := next(filter(None, errors), None):
         del tape
-        if runtime.queue.unreported == cause:
-            runtime.queue.unreported = None
-        raise as_exception(cause)
+        raise runtime.queue.reported(cause)
     return Replay(runtime, tape)
 
 
 def _record(runtime: Runtime, recording: Recording, function: Callable[..., Any], examples: Sequence[Any]) -> _Tape:
-    arguments = [_stand_in(runtime, recording, example, index) for index, example in enumerate(examples)]
-    # Views hold the inputs' buffers to the end, even if the function closes an argument.
-    held = [argument.reshape(argument.shape) for argument in arguments]
+    arguments = [_stand_in(runtime, example, index) for index, example in enumerate(examples)]
+    inputs: dict[Place, _Port] = {}
+    for argument in arguments:
+        storage = storage_of(argument, runtime, "the example")
+        inputs[recording.note_allocation(storage)] = _Port(argument._spec, argument._form, storage.nbytes)
+    results: dict[Place, _Port] = {}
+
+    def as_result(tensor: Tensor) -> Tensor:
+        """Each is the caller's own, so one that is also something else is copied."""
+        storage = storage_of(tensor, runtime, "the captured function's result")
+        place = recording.place_of(storage)
+        if place not in recording.sizes or place in inputs or place in results:
+            place = recording.place_of(runtime.copy(storage))
+        results[place] = _Port(tensor._spec, tensor._form, storage.nbytes)
+        return Tensor(runtime, None, tensor._spec, tensor._form)
+
     runtime.recording = recording
     try:
         returned = function(*arguments)
+        if isinstance(returned, Coroutine):
+            returned.close()
+            raise CallError("A captured function cannot be async: only calls that need no await can be repeated.")
+        structure = _map_tensors(returned, as_result)
     finally:
         runtime.recording = None
-    if isinstance(returned, Coroutine):
-        returned.close()
-        raise CallError("A captured function cannot be async: only calls that need no await can be repeated.")
-    return _TapeMaker(runtime, recording).make(held, returned)
+    return _make_tape(runtime, recording, inputs, results, structure)
 
 
-def _stand_in(runtime: Runtime, recording: Recording, example: Any, index: int) -> Tensor:
+def _stand_in(runtime: Runtime, example: Any, index: int) -> Tensor:
     what = f"example {index} of the capture"
     value, spec = _with_spec(example, what, None)
     form = plain_form(spec.dtype)
-    nbytes = checked_bytes(spec, form, runtime.info, what)
-    tensor = Tensor(runtime, recording.allocate(nbytes, runtime.pool.kind_for(nbytes)), spec, form)
-    _copy_in(runtime, value, tensor)
-    recording.note_source(storage_of(tensor, runtime, what).buffer)
-    return tensor
+    checked_bytes(spec, form, runtime.info, what)
+    storage = stored_as(value, form, "checked", runtime, what)
+    return Tensor(runtime, runtime.copy(storage) if isinstance(value, Tensor) else storage, spec, form)
 
 
-class _TapeMaker:
-    """Gives a tape storages of its own over the recording's buffers, so that the function's can be dropped or moved."""
-
-    def __init__(self, runtime: Runtime, recording: Recording) -> None:
-        self._runtime = runtime
-        self._recording = recording
-        self._twins: dict[Storage, Storage] = {}
-
-    def make(self, arguments: list[Tensor], returned: Any) -> _Tape:
-        recording = self._recording
-        outside = self._outside()
-        inputs = [self._port(argument) for argument in arguments]
-        given = list(self._twins.values())
-        result = _map_tensors(returned, self._port)
-        made = [twin for twin in self._twins.values() if twin not in given]
-        storages = [*given, *made, *outside]
-        changed = [index for index, storage in enumerate(storages) if storage.buffer in recording.written]
-        reaches = self._reaches(storages, changed)
-        keeps = (recording.owned, recording.constants, outside)
-        return _Tape(
-            program=self._runtime.compiler.join(recording.programs, recording.commands, len(storages), reaches, keeps),
-            storages=storages,
-            replaced=made + [storage for storage in outside if storage.buffer in recording.replaced],
-            inputs=inputs,
-            updated_inputs=[index for index in changed if index < len(given)],
-            result=result,
-            read=frozenset(outside),
-            written=frozenset(storage for storage in outside if storage.buffer in recording.written),
+def _make_tape(
+    runtime: Runtime, recording: Recording, inputs: dict[Place, _Port], results: dict[Place, _Port], structure: Any
+) -> _Tape:
+    outside = {place: storage for place, reference in recording.outside.items() if (storage := reference())}
+    if len(outside) < len(recording.outside):
+        raise CallError(
+            "The captured function dropped a tensor that it took from outside, as `state = step(state)` does, "
+            "and a replay repeats no assignment. Update it in place: `state.write(step(state))`."
         )
-
-    def _reaches(self, storages: list[Storage], changed: list[int]) -> list[Reach]:
-        bits = [self._recording.bits.get(storage.buffer, 0) for storage in storages]
-        results: dict[tuple[int, int], list[int]] = {}
-        for index in changed:
-            results.setdefault(self._recording.lineage[storages[index].buffer], []).append(index)
-        return [
-            Reach(tuple(indices), sum(1 << slot for slot, bit in enumerate(bits) if bit & sources), logs)
-            for (sources, logs), indices in results.items()
-        ] or [Reach((), 0, 0)]
-
-    def _outside(self) -> list[Storage]:
-        alive = [storage for reference in self._recording.outside.values() if (storage := reference())]
-        if len(alive) < len(self._recording.outside):
-            raise CallError(
-                "The captured function dropped a tensor that it took from outside, as `state = step(state)` does, "
-                "and a replay repeats no assignment. Update it in place: `state.write(step(state))`."
-            )
-        return alive
-
-    def _port(self, tensor: Tensor) -> Tensor:
-        storage = storage_of(tensor, self._runtime, "the captured function's result")
-        return Tensor(self._runtime, self._twin(storage), tensor._spec, tensor._form)
-
-    def _twin(self, storage: Storage) -> Storage:
-        if storage.lender is not self._recording:
-            return storage
-        return self._twins.setdefault(storage, Storage(storage.buffer, storage.nbytes, None))
-
-
-def _move_out(runtime: Runtime, recording: Recording) -> None:
-    """Tensors that outlive the function get buffers of their own, where no replay overwrites them."""
-    for storage in [] if runtime.queue.fault else list(recording.lent):
-        storage.swap(runtime.copy(storage))
+    external, size_of = [*inputs, *results, *outside], recording.sizes.__getitem__
+    routine, registers = link(runtime.queue, recording.sites, external, recording.constants, size_of)
+    return _Tape(
+        routine=routine,
+        numbers=bytes(recording.numbers),
+        load=recording.load,
+        inputs=list(inputs.values()),
+        results=list(results.values()),
+        outside=list(outside.values()),
+        register_sizes=[max(map(size_of, places)) for places in registers],
+        workspace=Workspace(runtime),
+        updated_inputs=[slot for slot in routine.written if slot < len(inputs)],
+        written=[outside[external[slot]] for slot in routine.written if external[slot] in outside],
+        replaced=[storage for place, storage in outside.items() if place in recording.replaced],
+        structure=structure,
+    )
 
 
 def _with_spec(value: Any, what: str, dtypes: Sequence[str] | None) -> tuple[Tensor | Array, Spec]:
@@ -212,14 +195,6 @@ def _with_spec(value: Any, what: str, dtypes: Sequence[str] | None) -> tuple[Ten
         return value, value._spec
     array = as_array(value, what, dtypes)
     return array, Spec.trusted(array.shape, dtype_name(array.dtype, what))
-
-
-def _copy_in(runtime: Runtime, value: Tensor | Array, port: Tensor) -> None:
-    runtime.copy(stored_as(value, port._form, "checked", runtime, "the input"), port._storage)
-
-
-def _is_among(storage: Storage, others: Collection[Storage]) -> bool:
-    return any(map(storage.overlaps, others)) if storage.buffer.shared else storage in others
 
 
 def _map_tensors(value: Any, change: Callable[[Tensor], Tensor]) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -10,21 +11,23 @@ from wgkernels.browser.platform import JsObject
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.gpu import transfer
 from wgkernels.gpu.compiler import Compiler
-from wgkernels.gpu.launch import Launch
-from wgkernels.gpu.origin import as_exception
+from wgkernels.gpu.family import Family
+from wgkernels.gpu.launch import Launch, Recipe
 from wgkernels.gpu.pending import Readback
 from wgkernels.gpu.pool import Kind
-from wgkernels.gpu.program import Program
 from wgkernels.gpu.queue import Queue
 from wgkernels.gpu.recording import Recording
+from wgkernels.gpu.routine import Routine, load_of, numbers_of
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.winners import Winners
 from wgkernels.lru import LruCache
-from wgkernels.plan import DeviceInfo, Spec, utility_passes
+from wgkernels.plan import DeviceInfo, Plan, Spec, utility_passes
 from wgkernels.plan.model import PlannedPass
+from wgkernels.tracing import results_for_examples
 
 MAX_LAUNCHES = 1024
-MAX_UTILITY_PROGRAMS = 256
+MAX_FAMILIES = 512
+MAX_UTILITY_LAUNCHES = 256
 MAX_KEPT_BYTES = 512 << 20
 MAX_BROKEN_PACKAGES = 256
 
@@ -47,21 +50,32 @@ class Runtime:
         self.pool = self.queue.pool
         self.compiler = Compiler(self.queue, lacks_half_casts)
         self.launches: LruCache[Launch] = LruCache(MAX_LAUNCHES)
+        self.families: LruCache[Family] = LruCache(MAX_FAMILIES)
+        self.generation = 0
+        """Grows whenever what was planned or allocated so far must not be used again."""
         self.kept: LruCache[list[Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
         """The results of `done_once`."""
         self.broken: LruCache[dict[str, str]] = LruCache(MAX_BROKEN_PACKAGES)
-        """For each `Launch.owner`, the variants that failed to compile, with the cause."""
+        """For each `Recipe.owner`, the variants that failed to compile, with the cause."""
         self.warned: LruCache[bool] = LruCache(MAX_LAUNCHES)
         self.winners = winners
         self.recording: Recording | None = None
         self.poison = False
         """Fills each buffer before use, to expose a kernel that reads or leaves what it did not write."""
         self.shares_buffers = False
-        self._utility_programs: LruCache[Program] = LruCache(MAX_UTILITY_PROGRAMS)
+        self._utility_launches: LruCache[tuple[Routine, bytes, int]] = LruCache(MAX_UTILITY_LAUNCHES)
+        self._recipes: weakref.WeakSet[Recipe] = weakref.WeakSet()
+
+    def recipe(self, plan: Plan, label: str, owner: Hashable = None, *, clears: bool = False) -> Recipe:
+        recipe = Recipe(self.compiler, plan, label, owner, clears=clears)
+        self._recipes.add(recipe)
+        return recipe
 
     def allocate(self, nbytes: int, kind: Kind | None = None) -> Storage:
-        pool, kind = self.pool, kind or self.pool.kind_for(nbytes)
-        storage = self.recording.allocate(nbytes, kind) if self.recording else Storage(pool.take(kind), nbytes, pool)
+        pool = self.pool
+        storage = Storage(pool.take(kind or pool.kind_for(nbytes)), nbytes, pool)
+        if self.recording is not None:
+            self.recording.note_allocation(storage)
         if self.poison:
             self.fill(storage, POISON)
         return storage
@@ -74,14 +88,17 @@ class Runtime:
         storage.constant = object()
         return self.copy(storage) if to_write else storage
 
-    def dispatch(self, program: Program, storages: list[Storage]) -> None:
-        self.queue.dispatch(program, storages)
+    def dispatch(self, routine: Routine, storages: list[Storage], numbers: bytes, load: int) -> None:
+        self.queue.dispatch(routine, storages, numbers, load)
         if self.shares_buffers:
             for storage in storages:
                 if storage.buffer.shared:  # The page may change or read it at any moment.
                     self.queue.urgent = storage.origin.is_shared = True
+            for storage in map(storages.__getitem__, routine.written):
+                if storage.buffer.shared:
+                    self.queue.unreported = self.queue.unreported or storage.origin.error
         if self.recording is not None:
-            self.recording.add(program, storages)
+            self.recording.add(routine, storages, numbers, load)
 
     def forget_contents(self, storage: Storage) -> None:
         """All of it is about to be replaced, and with it any failure that it holds."""
@@ -96,9 +113,8 @@ class Runtime:
 
     async def synchronize(self) -> None:
         await self.finished()
-        failure, self.queue.unreported = self.queue.unreported, None
-        if failure:
-            raise as_exception(failure)
+        if self.queue.unreported:
+            raise self.queue.reported(self.queue.unreported)
 
     def end_call(self) -> None:
         """Submits what is queued, if it should not wait for the event loop."""
@@ -120,13 +136,18 @@ class Runtime:
         return self.kept.put(key, results, max(sum(storage.nbytes for storage in results), _LEAST_KEPT_BYTES))
 
     def run_utility(self, storages: list[Storage], plan: Callable[..., PlannedPass], *arguments: Hashable) -> None:
-        program = self._utility_programs.get((plan, arguments))
-        if program is None:
-            step = plan(*arguments)
-            if 0 in step.dispatch:
+        launch = self._utility_launches.get((plan, arguments))
+        if launch is None:
+            passes = [plan(*arguments)]
+            if 0 in passes[0].dispatch:
                 return
-            program = self._utility_programs.put((plan, arguments), self.compiler.program([step], "wgkernels"))
-        self.dispatch(program, storages)
+            launch = (
+                self.compiler.routine(passes, "wgkernels"),
+                results_for_examples(numbers_of(passes)),
+                load_of(passes),
+            )
+            self._utility_launches.put((plan, arguments), launch)
+        self.dispatch(launch[0], storages, *launch[1:])
 
     def fill(self, storage: Storage, word: int) -> Storage:
         self.run_utility([storage], utility_passes.fill, storage.nbytes, word)
@@ -134,7 +155,7 @@ class Runtime:
 
     def clear(self, storage: Storage) -> Storage:
         """Zeros one of the pool's buffers, with no shader to compile."""
-        self.dispatch(self.compiler.clearing, [storage])
+        self.dispatch(self.compiler.clearing, [storage], b"", 1)
         return storage
 
     def copy(self, source: Storage, target: Storage | None = None) -> Storage:
@@ -149,10 +170,16 @@ class Runtime:
         self.run_utility([source, target], utility_passes.convert, count, *forms, overflow)
         return target
 
+    def forget_plans(self) -> None:
+        self.generation += 1
+        self.launches.clear()
+        self.families.clear()
+
     def _forget_what_may_be_bad(self) -> None:
-        for launch in self.launches.values():
-            if cause := launch.compile_error():
-                known = self.broken.get(launch.owner) or self.broken.put(launch.owner, {})
-                known.setdefault(launch.plan.variant, cause)
-        for cache in (self.launches, self.kept, self._utility_programs):
+        for recipe in list(self._recipes):
+            if cause := recipe.compile_error():
+                known = self.broken.get(recipe.owner) or self.broken.put(recipe.owner, {})
+                known.setdefault(recipe.variant, cause)
+        self.forget_plans()
+        for cache in (self.kept, self._utility_launches, self.compiler.routines, self._recipes):
             cache.clear()

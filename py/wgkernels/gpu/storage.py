@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wgkernels.gpu.pool import Buffer, Lender
+from wgkernels.gpu.pool import Buffer, Pool
 
 
 class Storage:
@@ -10,7 +10,7 @@ class Storage:
 
     __slots__ = ("__weakref__", "buffer", "constant", "gpu", "lender", "nbytes", "origin")
 
-    def __init__(self, buffer: Buffer, nbytes: int, lender: Lender | None) -> None:
+    def __init__(self, buffer: Buffer, nbytes: int, lender: Pool | None) -> None:
         self.buffer = buffer
         self.lender = lender
         self.gpu = buffer.gpu
@@ -22,13 +22,6 @@ class Storage:
     def overlaps(self, other: Storage) -> bool:
         """A page's buffer may have been wrapped twice."""
         return self is other or (self.buffer.shared and other.buffer.shared and self.gpu == other.gpu)
-
-    def swap(self, other: Storage) -> None:
-        """Trades buffers with a storage that holds the same values."""
-        for name in ("buffer", "gpu", "lender", "origin"):
-            mine = getattr(self, name)
-            setattr(self, name, getattr(other, name))
-            setattr(other, name, mine)
 
     def __del__(self) -> None:
         if self.lender is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Coroutine, Hashable, Iterable
+from collections.abc import Coroutine, Iterable
 from functools import partial
 from typing import Any, NoReturn
 
@@ -21,7 +21,7 @@ from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.plan import Spec, utility_passes
 from wgkernels.plan.device_info import checked_bytes
-from wgkernels.plan.spec import as_shape
+from wgkernels.plan.spec import reshaped
 
 
 class Tensor(NotOnHost):
@@ -30,9 +30,9 @@ class Tensor(NotOnHost):
     __slots__ = ("__weakref__", "_form", "_layout", "_runtime", "_spec", "_storage")
     _CURE = "A Tensor's values are on the GPU. Get them with `await tensor.numpy()`."
 
-    def __init__(self, runtime: Runtime, storage: Storage, spec: Spec, form: str, layout: Hashable = None) -> None:
+    def __init__(self, runtime: Runtime, storage: Storage | None, spec: Spec, form: str, layout: Any = None) -> None:
         self._runtime = runtime
-        self._storage: Storage | None = storage
+        self._storage = storage
         self._spec = spec
         self._form = form
         self._layout = layout
@@ -102,13 +102,7 @@ class Tensor(NotOnHost):
 
     def reshape(self, *shape: int | Iterable[int]) -> Tensor:
         """The same memory under another shape, in which one dimension may be -1."""
-        dims: list[Any] = list(shape[0]) if len(shape) == 1 and isinstance(shape[0], Iterable) else list(shape)
-        if dims.count(-1) == 1:
-            others = math.prod(as_shape([dim for dim in dims if dim != -1], "the shape"))
-            dims[dims.index(-1)] = self._spec.size // others if others else -1
-        spec = Spec(dims, self._spec.dtype)
-        if spec.size != self._spec.size:
-            raise CallError(f"Cannot reshape {self._spec} to {shape[0] if len(shape) == 1 else shape}.")
+        spec = reshaped(self._spec, shape)
         return Tensor(self._runtime, storage_of(self, self._runtime, "the tensor"), spec, self._form)
 
     def view(self, dtype: Any) -> Tensor:
@@ -148,7 +142,7 @@ class Tensor(NotOnHost):
         return f"<Tensor {self._spec} {'on the GPU' if self._storage else 'closed'}>"
 
 
-def find_layout(tensor: Tensor) -> Hashable:
+def find_layout(tensor: Tensor) -> Any:
     """All that a launch depends on of a tensor. It keeps this, since a key of the same objects is quicker to match.
 
     So a storage must be made constant, if ever, before `kernel(...)` sees a tensor of it.
@@ -169,6 +163,10 @@ def storage_of(tensor: Tensor, runtime: Runtime, what: str, *, to_write: bool = 
     return storage
 
 
+def overflow_message(form: str, narrowing: str | None, what: str) -> str | None:
+    return None if narrowing == "saturating" else f"{what} holds a value outside the range of {form}."
+
+
 def stored_as(data: Tensor | Array, form: str, narrowing: str | None, runtime: Runtime, what: str) -> Storage:
     """The data on the GPU in the given form, uploaded or converted if need be."""
     if not isinstance(data, Tensor):
@@ -178,7 +176,7 @@ def stored_as(data: Tensor | Array, form: str, narrowing: str | None, runtime: R
     storage = storage_of(data, runtime, what)
     if data._form == form:
         return storage
-    overflow = None if narrowing == "saturating" else f"{what} holds a value outside the range of {form}."
+    overflow = overflow_message(form, narrowing, what)
     convert = partial(runtime.convert, storage, data._spec.size, (data._form, form), overflow)
     if storage.constant:
         return runtime.done_once((storage.constant, data._form, form, narrowing), lambda: [convert()])[0]

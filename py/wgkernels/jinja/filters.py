@@ -24,6 +24,7 @@ from wgkernels.jinja.values import (
     truthy,
     weight,
 )
+from wgkernels.tracing import Traced
 
 _DIGITS = re.compile(r"[+-]?[0-9]+")
 _LISTS = (list, Tuple)
@@ -42,6 +43,8 @@ def apply_filter(name: str, value: Value, arguments: list[Value], keywords: dict
 
 
 def _int(value: Value, /, default: Value = 0) -> Value:
+    if type(value) is Traced:
+        return math.floor(value)
     if type(value) is not str:
         return integer(round_double(math.floor, float(value)))
     digits = _DIGITS.match(value.lstrip(WHITESPACE))
@@ -50,7 +53,7 @@ def _int(value: Value, /, default: Value = 0) -> Value:
 
 def _float(value: Value, /, default: Value = 0.0) -> Value:
     if type(value) is not str:
-        return float(value)
+        return value * 1.0 if type(value) is Traced else float(value)
     digits = DECIMAL.match(value.lstrip(WHITESPACE))
     return float(digits[0]) if digits else default
 
@@ -60,7 +63,7 @@ def _unless_number(convert: Callable[..., Value], value: Value, /, *arguments: V
 
 
 def _abs(number: Value) -> Value:
-    return abs(number) if type(number) is float else integer(abs(float(number)))
+    return abs(number) if type(number) in (float, Traced) else integer(abs(float(number)))
 
 
 def _default(value: Value, default: Value = "", /, boolean: Value = False) -> Value:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.jinja.errors import RaisedError
 from wgkernels.jinja.limits import STEPS_PER_CALL, reserve_list, spend
 from wgkernels.jinja.members import attribute
-from wgkernels.jinja.operators import divide_doubles, power_of_doubles, round_double
+from wgkernels.jinja.operators import divide_doubles, is_traceable, power_of_doubles, round_double
 from wgkernels.jinja.shapes import SHAPE_FUNCTIONS
 from wgkernels.jinja.text import coerced, parse_number
 from wgkernels.jinja.values import (
@@ -27,14 +27,16 @@ from wgkernels.jinja.values import (
     truthy,
     weight,
 )
+from wgkernels.tracing import Traced, bit_length, ceil_div, example_of, maximum, minimum, pinned, power_of_two
 
 _MOST_COUNT = 2**52
+_MOST_EXACT_LOGARITHM = 2**47
 _ONNX_CODES = {name: dtype.onnx_code for name, dtype in DTYPES.items()}
 _STORAGE_BYTES = {key: dtype.gpu_bytes for name, dtype in DTYPES.items() for key in (name, dtype.wgsl)}
 
 
 def _double(value: Value) -> float:
-    if isinstance(value, (int, float)):
+    if isinstance(value, (int, float, Traced)):
         return float(value)
     if is_nothing(value):
         return math.nan
@@ -46,10 +48,31 @@ def _double(value: Value) -> float:
 def _on_doubles(name: str, compute: Callable[..., float]) -> Function:
     def implementation(*arguments: Value) -> Value:
         spend(STEPS_PER_CALL)
+        if Traced in map(type, arguments) and (traced := _on_traced(name, arguments)) is not None:
+            return traced
         result = compute(*map(_double, arguments))
         return integer(result) if result.is_integer() else result
 
     return native(name, implementation)
+
+
+def _on_traced(name: str, arguments: tuple[Value, ...]) -> Value:
+    """The same result with no guard on it, or None."""
+    if name in ("min", "max"):
+        is_ordered = all(type(each) in (int, float, Traced) and not math.isnan(example_of(each)) for each in arguments)
+        return normalize(reduce(minimum if name == "min" else maximum, arguments)) if is_ordered else None
+    if not all(map(is_traceable, arguments)):
+        return None
+    are_integers = all(type(example_of(each)) is int for each in arguments)
+    match name, arguments:
+        case "ceil" | "floor", [number]:
+            return math.ceil(number) if name == "ceil" else math.floor(number)
+        case "ceilDiv", [a, b] if b:
+            return ceil_div(a, b) if are_integers else math.ceil(a / b)
+        case "log2ceil" | "pow2ceil", [count] if are_integers and count <= _MOST_EXACT_LOGARITHM:
+            exponent = bit_length(maximum(count - 1, 0))
+            return exponent if name == "log2ceil" else power_of_two(exponent)
+    return None
 
 
 def _on_counts(function: Function, compute: Callable[[int, int], int], least: int) -> Function:
@@ -113,7 +136,7 @@ def bind_f16_ok(scope: Scope) -> Function:
 
 
 def _range(first: Value, second: Value = UNDEFINED, step: Value = 1, /) -> list[Value]:
-    start, stop = (0, first) if second is UNDEFINED else (first, second)
+    start, stop, step = map(pinned, (0, first, step) if second is UNDEFINED else (first, second, step))
     if type(start) is type(stop) is type(step) is int and 0 <= start <= stop < _MOST_COUNT and step == 1:
         reserve_list(stop - start)
         return list(range(start, stop))

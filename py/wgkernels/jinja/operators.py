@@ -18,9 +18,17 @@ from wgkernels.jinja.values import (
     truthy,
     weight,
 )
+from wgkernels.tracing import Traced, example_of, pinned
 
 _NUMBERS_AND_BOOL = (*NUMBER_TYPES, bool)
 _PRIMITIVES = (*_NUMBERS_AND_BOOL, str)
+_PYTHON_OPERATORS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+}
 
 
 def divide_doubles(a: float, b: float) -> float:
@@ -61,8 +69,29 @@ def _arithmetic(symbol: str, compute: Callable[[float, float], float], a: Value,
     if type(a) not in NUMBER_TYPES or type(b) not in NUMBER_TYPES:
         raise _unsuitable(symbol, a, b)
     spend(STEPS_PER_CALL)
+    if type(a) is Traced or type(b) is Traced:
+        if (traced := _traced_arithmetic(symbol, a, b)) is not None:
+            return traced
+        a, b = pinned(a), pinned(b)
     result = compute(float(a), float(b))
     return result if symbol == "/" or float in (type(a), type(b)) else integer(result)
+
+
+def _traced_arithmetic(symbol: str, a: Value, b: Value) -> Value:
+    """None where Python's operator might not give what JavaScript's does."""
+    if not (is_traceable(a) and is_traceable(b)) or (symbol in ("/", "//", "%") and not b):
+        return None
+    if symbol == "//" and float in (type(example_of(a)), type(example_of(b))):
+        return math.floor(a / b) * 1.0
+    if symbol == "%":
+        return a % abs(b) if a >= 0 else -(-a % abs(b))
+    result = _PYTHON_OPERATORS[symbol](a, b)
+    return result if -MAX_EXACT <= result <= MAX_EXACT else None
+
+
+def is_traceable(value: Value) -> bool:
+    """Whether it is a number that Python and JavaScript agree on."""
+    return type(value) in (int, float, Traced) and abs(example_of(value)) <= MAX_EXACT
 
 
 def add(a: Value, b: Value) -> Value:
@@ -112,6 +141,7 @@ def _power(a: Value, b: Value) -> Value:
     if type(a) not in _NUMBERS_AND_BOOL or type(b) not in _NUMBERS_AND_BOOL:
         raise _unsuitable("**", a, b)
     spend(STEPS_PER_CALL)
+    a, b = pinned(a), pinned(b)
     result = power_of_doubles(float(a), float(b))
     if not math.isfinite(result):
         raise _unsuitable("**", a, b)

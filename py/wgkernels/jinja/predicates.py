@@ -15,6 +15,7 @@ from wgkernels.jinja.values import (
     require_integer,
     weight,
 )
+from wgkernels.tracing import pinned
 
 
 def _unchanged_by(change: Callable[[str], str], value: Value) -> bool:
@@ -30,7 +31,7 @@ _PREDICATES: dict[str, Callable[[Value], bool]] = {
     "false": lambda value: value is False,
     "boolean": lambda value: type(value) is bool,
     "number": lambda value: type(value) in NUMBER_TYPES,
-    "integer": lambda value: type(value) in INTEGER_TYPES,
+    "integer": lambda value: type(pinned(value)) in INTEGER_TYPES,
     "string": lambda value: type(value) is str,
     "mapping": lambda value: type(value) is dict,
     "iterable": lambda value: type(value) in (list, str),

@@ -8,10 +8,11 @@ from itertools import zip_longest
 from wgkernels.jinja.limits import reserve_list
 from wgkernels.jinja.operators import multiply
 from wgkernels.jinja.values import NUMBER_TYPES, Value, describe, is_nothing, normalize
+from wgkernels.tracing import Traced
 
 
 def _is_whole(value: Value) -> bool:
-    return type(value) is int or (isinstance(value, float) and value.is_integer())
+    return type(value) is int or (isinstance(value, float | Traced) and value.is_integer())
 
 
 def _whole(value: Value) -> int:
@@ -86,11 +87,21 @@ def _permute_shape(shape: Value, permutation: Value, /) -> list[Value]:
     return [shape[axis] for axis in axes]
 
 
+def broadcast_size(x: Value, y: Value) -> Value:
+    """None if they do not broadcast. A plain 1 is looked for first, which leaves a traced size unguarded."""
+    if type(x) is not Traced and x == 1:
+        return y
+    if (type(y) is not Traced and y == 1) or x == y or y == 1:
+        return x
+    return y if x == 1 else None
+
+
 def _broadcast_shape(a: Value, b: Value, /) -> list[Value]:
     pairs = list(zip_longest(reversed(_shape(a)), reversed(_shape(b)), fillvalue=1))
-    if any(x != y and 1 not in (x, y) for x, y in pairs):
+    sizes = [broadcast_size(x, y) for x, y in reversed(pairs)]
+    if any(size is None for size in sizes):
         raise ValueError(f"{describe(a)} and {describe(b)} do not broadcast")
-    return [y if x == 1 else x for x, y in reversed(pairs)]
+    return sizes
 
 
 def _matmul_shape(a: Value, b: Value, /) -> list[Value]:
@@ -103,7 +114,9 @@ def _matmul_shape(a: Value, b: Value, /) -> list[Value]:
 def _broadcastable(a: Value, b: Value, /) -> bool:
     if is_nothing(a) or is_nothing(b) or len(_shape(a)) > len(_shape(b)):
         return False
-    return all(x in (1, y) for x, y in zip(reversed(a), reversed(b), strict=False))
+    return all(
+        (type(x) is not Traced and x == 1) or x in (y, 1) for x, y in zip(reversed(a), reversed(b), strict=False)
+    )
 
 
 def _same_shape(a: Value, b: Value, /) -> bool:

@@ -18,6 +18,7 @@ from wgkernels.jinja.values import (
     is_nothing,
     weight,
 )
+from wgkernels.tracing import pinned
 
 WHITESPACE = " \t\n\v\f\r\xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 DECIMAL = re.compile(r"[+-]?(?:Infinity|(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
@@ -69,7 +70,7 @@ def parse_number(text: str) -> float:
 
 def printed(value: Value) -> str:
     """What `{{ value }}` writes."""
-    kind = type(value)
+    kind = type(value := pinned(value))
     if kind is str:
         return str(value)
     if kind is float and value.is_integer() and abs(value) < 1e21:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from wgkernels.jinja.errors import JinjaError
 from wgkernels.jinja.limits import CHARACTERS_PER_STEP, STEPS_PER_CALL, check_nesting, spend, within_limits
+from wgkernels.tracing import Traced, example_of, pinned
 
 Value: TypeAlias = Any
 Scope: TypeAlias = Mapping[str, Value]
@@ -57,8 +58,8 @@ class Function:
 
 
 INTEGER_TYPES = (int, SpecialInteger)
-NUMBER_TYPES = (int, float, SpecialInteger)
-_SIMPLE_TYPES = frozenset({int, float, bool, str})
+NUMBER_TYPES = (int, float, SpecialInteger, Traced)
+_SIMPLE_TYPES = frozenset({int, float, bool, str, Traced})
 _HOLDERS = frozenset({list, Tuple, dict, Namespace, Function})
 
 
@@ -116,6 +117,7 @@ def integer(double: float) -> int | SpecialInteger:
 
 def require_integer(value: Value, what: str) -> int:
     """An index or a count, where even a whole float is refused."""
+    value = pinned(value)
     if type(value) in INTEGER_TYPES and math.isfinite(value):
         return int(value)
     raise JinjaError(f"{what} must be an integer, not {describe(value)}")
@@ -133,6 +135,8 @@ def _normalize(value: Value, depth: int) -> Value:
     kind = type(value)
     if kind is bool or (kind is int and -MAX_EXACT <= value <= MAX_EXACT) or is_nothing(value):
         return value
+    if kind is Traced:
+        return _normalize_traced(value)
     spend(STEPS_PER_CALL + weight(value))
     if isinstance(value, str):
         return str(value)
@@ -147,6 +151,13 @@ def _normalize(value: Value, depth: int) -> Value:
     if isinstance(value, numbers.Real):
         return _normalize_number(value)
     raise JinjaError(f"{describe(value)} is not data")
+
+
+def _normalize_traced(number: Traced) -> Value:
+    """A fraction stays a float without a guard, since a whole float computes as an integer does."""
+    if type(number.example) is float and number.example.is_integer() and number.is_integer():
+        number = math.floor(number)
+    return number if abs(example_of(number)) <= MAX_EXACT else _normalize_number(number)
 
 
 def _normalize_number(number: Value) -> int | float:
@@ -215,8 +226,8 @@ def _description(value: Value) -> Iterator[str]:
         yield "}"
     elif isinstance(value, str):
         yield json.dumps(value[:_DESCRIPTION_LENGTH], ensure_ascii=False)
-    elif value is None or isinstance(value, (int, float)):
-        yield json.dumps(value)
+    elif value is None or isinstance(value, (int, float, Traced)):
+        yield json.dumps(example_of(value))
     elif isinstance(value, Function):
         yield f"the function {value.name}"
     else:

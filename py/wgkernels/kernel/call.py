@@ -12,6 +12,7 @@ from wgkernels.errors import CallError
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.tensor import Tensor, storage_of, stored_as
 from wgkernels.kernel.host_values import WORDS, implied_dtype_code, stands_for_int64, typed_arrays
+from wgkernels.kernel.varying import Argument
 from wgkernels.package import Package
 from wgkernels.package.model import Port
 from wgkernels.plan import Request, Spec
@@ -88,6 +89,11 @@ class Call:
             self.aliases,
             self.constants,
         )
+
+    def arguments(self) -> list[Argument]:
+        fields = {"inputs": self.specs.items(), "attrs": frozen(self.attrs), "args": frozen(self.args)}
+        named: dict[str, Any] = fields | {"outputs": self.outputs.items()}
+        return [Argument(field, name, value) for field, items in named.items() for name, value in items]
 
     def request(self, variant: str | None, tunables: Settings) -> Request:
         tunables = {} if tunables is None else _named(tunables, "tunables")

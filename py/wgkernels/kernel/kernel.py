@@ -11,7 +11,7 @@ from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.call import Call, Outputs, Settings
 from wgkernels.kernel.choosing import choose
 from wgkernels.kernel.display import describe_package
-from wgkernels.kernel.running import run_again, run_call
+from wgkernels.kernel.running import find_relative, run_again, run_call
 from wgkernels.kernel.shortcut import find_shortcut, recognize
 from wgkernels.kernel.space import checked_space, suggested_space
 from wgkernels.package import Package
@@ -53,7 +53,7 @@ class Kernel:
         package, runtime = self._package, self._runtime
         values = (*inputs, *by_name.values()) if by_name else inputs
         key = recognize(package.digest, tuple(by_name) if by_name else (), values)
-        if launch := runtime.launches.get(key):
+        if launch := runtime.launches.get(key) or find_relative(runtime, key, values):
             return run_again(runtime, package, launch, values)
         call = self._sort_out(inputs, by_name)
         shortcut = find_shortcut(key, call, [*self._input_names[: len(inputs)], *by_name], values)

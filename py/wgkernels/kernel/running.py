@@ -2,71 +2,110 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
 from wgkernels.errors import CallError
+from wgkernels.gpu.compiler import PASSES_PER_WEIGHT
+from wgkernels.gpu.family import Family
 from wgkernels.gpu.launch import Launch
 from wgkernels.gpu.launching import run_launch
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
-from wgkernels.gpu.tensor import Tensor, find_layout, stored_as
+from wgkernels.gpu.tensor import Tensor, stored_as
 from wgkernels.kernel.call import Call, Settings
-from wgkernels.kernel.choosing import choose, owner_key
+from wgkernels.kernel.choosing import owner_key
+from wgkernels.kernel.recipes import make_recipe
 from wgkernels.kernel.shortcut import Shortcut
+from wgkernels.kernel.varying import split, with_numbers
 from wgkernels.package import Package
-from wgkernels.plan import Plan, make_plan
-
-_CALLERS_FRAME = 4
-# A launch weighs 1 in the cache, and 1 more for this many passes.
-_PASSES_PER_WEIGHT = 64
+from wgkernels.tracing import Variation
 
 
 def run_call(
     runtime: Runtime, call: Call, variant: str | None, tunables: Settings, shortcut: Shortcut | None = None
 ) -> dict[str, Tensor]:
     key = shortcut.key if shortcut else (call.key(), variant, owner_key(call.package, tunables))
-    launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, key)
-    data: list[Any] = [call.data.get(name) for name in call.specs]
-    if shortcut:
-        launch.places = shortcut.places
-    storages = _input_storages(runtime, call.package, launch, data)
+    launch = runtime.launches.get(key) or _new_launch(runtime, call, variant, tunables, shortcut, key)
+    storages = _input_storages(runtime, call.package, launch, [call.data.get(name) for name in call.specs])
     if call.targets or call.in_place:
-        _place_outputs(runtime, call, launch.plan, storages)
+        _place_outputs(runtime, call, launch, storages)
     run_launch(runtime, launch, storages)
 
-    results = {name: Tensor(runtime, storages[slot], spec, form) for slot, name, spec, form in launch.outputs}
+    outputs = zip(launch.recipe.outputs, launch.specs, strict=True)
+    results = {name: Tensor(runtime, storages[slot], spec, form) for (slot, name, form), spec in outputs}
     for name, target in call.targets.items():
         if target._storage is not results[name]._storage:
             target.write(results[name])
         results[name] = target
-    if shortcut and all(type(data[slot]) is Tensor and data[slot]._form == form for slot, _, form in launch.inputs):
-        launch.direct = launch.as_direct(*map(find_layout, results.values())) if len(results) == 1 else None
     runtime.end_call()
     return results
+
+
+def find_relative(runtime: Runtime, key: tuple[Any, ...] | None, values: tuple[Any, ...]) -> Launch | None:
+    """The launch for a shortcut's arguments, if a recipe that was made for other numbers serves them."""
+    if key is None:
+        return None
+    form, numbers = split(values)
+    family = runtime.families.get((key[:2], form))
+    launch = family and family.find(numbers)
+    return _keep(runtime, key, launch, family) if family and launch else None
 
 
 def run_again(
     runtime: Runtime, package: Package, launch: Launch, values: tuple[Any, ...]
 ) -> Tensor | tuple[Tensor, ...]:
     """Runs a launch that a shortcut led to, on the call's arguments."""
-    if direct := launch.direct:
+    if launch.direct:
+        nbytes, kind, spec, form, layout = launch.direct
         bound = [values[place]._storage for place in launch.places]
-        bound.append(result := runtime.allocate(direct.nbytes, direct.kind))
-        runtime.dispatch(direct.program, bound)
+        bound.append(result := runtime.allocate(nbytes, kind))
+        runtime.dispatch(launch.recipe.routine, bound, launch.numbers, launch.load)
         runtime.end_call()
-        return Tensor(runtime, result, direct.spec, direct.form, direct.layout)
+        return Tensor(runtime, result, spec, form, layout)
     storages = _input_storages(runtime, package, launch, [values[place] for place in launch.places])
     run_launch(runtime, launch, storages)
     runtime.end_call()
-    results = [Tensor(runtime, storages[slot], spec, form) for slot, _, spec, form in launch.outputs]
+    outputs = zip(launch.recipe.outputs, launch.specs, strict=True)
+    results = [Tensor(runtime, storages[slot], spec, form) for (slot, _, form), spec in outputs]
     return results[0] if len(results) == 1 else tuple(results)
+
+
+def _new_launch(
+    runtime: Runtime, call: Call, variant: str | None, tunables: Settings, shortcut: Shortcut | None, key: Hashable
+) -> Launch:
+    package = call.package
+    if shortcut and shortcut.arguments:
+        arguments, name = shortcut.arguments, shortcut.key[:2]
+    else:
+        arguments = call.arguments()
+        names = tuple([argument[:2] for argument in arguments])
+        name = (owner_key(package, tunables), variant, names, call.aliases, call.constants)
+    form, numbers = split([argument.value for argument in arguments])
+    family = runtime.families.get((name, form)) or runtime.families.put((name, form), Family(Variation()))
+    launch = family.find(numbers) or family.learn(
+        numbers,
+        lambda traced: make_recipe(runtime, package, with_numbers(call.request(variant, tunables), arguments, traced)),
+    )
+    if shortcut:
+        data = [(call.data[name], form) for _, name, form in launch.recipe.inputs]
+        family.places = shortcut.places
+        family.takes_tensors_as_they_are = all(type(value) is Tensor and value._form == form for value, form in data)
+    return _keep(runtime, key, launch, family)
+
+
+def _keep(runtime: Runtime, key: Hashable, launch: Launch, family: Family) -> Launch:
+    recipe, launch.places = launch.recipe, family.places
+    if recipe.is_direct and family.takes_tensors_as_they_are:
+        ((slot, _, form),), (spec,) = recipe.outputs, launch.specs
+        nbytes = launch.sizes[slot]
+        launch.direct = (nbytes, runtime.pool.kind_for(nbytes), spec, form, (runtime, spec, form, True))
+    return runtime.launches.put(key, launch, 1 + len(recipe.routine.passes) // PASSES_PER_WEIGHT)
 
 
 def _input_storages(runtime: Runtime, package: Package, launch: Launch, data: list[Any]) -> dict[int, Storage]:
     storages: dict[int, Storage] = {}
-    for slot, name, form in launch.inputs:
+    for slot, name, form in launch.recipe.inputs:
         value = data[slot]
         if type(value) is Tensor and value._form == form and value._storage is not None:
             storages[slot] = value._storage
@@ -83,32 +122,15 @@ def _upload_or_convert(runtime: Runtime, package: Package, name: str, value: Any
     return runtime.copy(storage) if storage.constant and name in package.outputs else storage
 
 
-def _place_outputs(runtime: Runtime, call: Call, plan: Plan, storages: dict[int, Storage]) -> None:
+def _place_outputs(runtime: Runtime, call: Call, launch: Launch, storages: dict[int, Storage]) -> None:
     """Adds the outputs that exist already. One whose tensor is in another form is left out, to be converted later."""
-    input_slots = {operand.name: slot for slot, operand in enumerate(plan.inputs)}
+    inputs = {name: (slot, form) for slot, name, form in launch.recipe.inputs}
     sources = {output: source for source, output in call.aliases}
-    for slot, output in enumerate(plan.outputs, len(plan.inputs)):
-        source, target = input_slots.get(sources.get(output.name, output.name)), call.targets.get(output.name)
-        if source is not None and (plan.inputs[source].form, plan.inputs[source].nbytes) == (
-            output.form,
-            output.nbytes,
-        ):
-            storages[slot] = storages[source]
-        elif source is None and target is not None and target._storage is not None and target._form == output.form:
+    for slot, name, form in launch.recipe.outputs:
+        source, target = inputs.get(sources.get(name, name)), call.targets.get(name)
+        if source is not None and (source[1], launch.sizes[source[0]]) == (form, launch.sizes[slot]):
+            storages[slot] = storages[source[0]]
+        elif source is None and target is not None and target._storage is not None and target._form == form:
             storages[slot] = target._storage
-            runtime.forget_contents(target._storage)
-
-
-def _new_launch(runtime: Runtime, call: Call, variant: str | None, tunables: Settings, key: Hashable) -> Launch:
-    package = call.package
-    plan, owner = choose(runtime, package, call.request(variant, tunables), make_plan)
-    broken = runtime.broken.get(owner) or {}
-    for skipped in plan.skipped:
-        if not runtime.warned.get((owner, skipped)):
-            runtime.warned.put((owner, skipped), True)
-            message = f"{package.op_id} runs {plan.variant}, because {skipped} is broken here. {broken[skipped]}"
-            warnings.warn(message, RuntimeWarning, stacklevel=_CALLERS_FRAME)
-    launch = Launch(
-        runtime.compiler, runtime.pool, plan, f"{package.op_id} ({plan.variant})", owner, clears=not package.is_builtin
-    )
-    return runtime.launches.put(key, launch, 1 + len(plan.passes) // _PASSES_PER_WEIGHT)
+            if slot not in launch.recipe.atomic:  # Atomics build on what it holds.
+                runtime.forget_contents(target._storage)

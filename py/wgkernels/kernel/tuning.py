@@ -96,7 +96,7 @@ class Search:
             if is_clearly_faster(new, old):
                 winner, seconds = challenger, statistics.median(new)
         await runtime.winners.set(package.digest, signature(package, self._call.request(None, None)), winner)
-        runtime.launches.clear()
+        runtime.forget_plans()
         chosen = winner or Choice(default.variant, {})
         return Tuning(
             chosen.variant, dict(chosen.tunables), seconds, default_seconds, benchmark.clock, tuple(self._trials)

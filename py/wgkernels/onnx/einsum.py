@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from wgkernels.errors import CallError
-from wgkernels.gpu.device import Device
-from wgkernels.gpu.tensor import Tensor
+from wgkernels.graph.builder import Builder
+from wgkernels.graph.model import Value
 from wgkernels.onnx.operator import Operator
 
 EINSUM = "ai.onnx.Einsum"
@@ -21,13 +21,13 @@ Labels = list[str]
 
 
 class _Factor(NamedTuple):
-    tensor: Tensor
+    tensor: Value
     labels: Labels
 
 
-def einsum(equation: str, operands: Sequence[Tensor], device: Device) -> Tensor:
+def einsum(equation: str, operands: Sequence[Value], builder: Builder) -> Value:
     terms, result = _parse(equation, [len(operand.shape) for operand in operands])
-    contraction = _Contraction(_sizes(terms, operands), device)
+    contraction = _Contraction(_sizes(terms, operands), builder)
     factors = [_without_ones(operand, term) for operand, term in zip(operands, terms, strict=True)]
     product = factors.pop(0)
     while factors:
@@ -57,7 +57,7 @@ def _labels(text: str, span: int) -> Labels:
     return [*term[1], *(f"...{distance}" for distance in range(span if term[2] else 0, 0, -1)), *term[3]]
 
 
-def _sizes(terms: Sequence[Labels], operands: Sequence[Tensor]) -> dict[str, int]:
+def _sizes(terms: Sequence[Labels], operands: Sequence[Value]) -> dict[str, int]:
     """Of the labels that have a size other than 1."""
     sizes: dict[str, int] = {}
     for term, operand in zip(terms, operands, strict=True):
@@ -67,16 +67,16 @@ def _sizes(terms: Sequence[Labels], operands: Sequence[Tensor]) -> dict[str, int
     return sizes
 
 
-def _without_ones(operand: Tensor, term: Labels) -> _Factor:
+def _without_ones(operand: Value, term: Labels) -> _Factor:
     """An axis of size 1 broadcasts, and so does one that is not there."""
     axes = [axis for axis, size in enumerate(operand.shape) if size != 1]
     return _Factor(operand.reshape([operand.shape[axis] for axis in axes]), [term[axis] for axis in axes])
 
 
 class _Contraction:
-    def __init__(self, sizes: dict[str, int], device: Device) -> None:
+    def __init__(self, sizes: dict[str, int], builder: Builder) -> None:
         self._sizes = sizes
-        self._device = device
+        self._builder = builder
 
     def multiply(self, left: _Factor, right: _Factor, needed: set[str]) -> _Factor:
         left = self.keep_only(left, needed.union(right.labels))
@@ -103,7 +103,7 @@ class _Contraction:
             return self._unfold(sums, [label for label in factor.labels if label in needed])
         return factor
 
-    def arrange(self, factor: _Factor, *groups: Labels) -> Tensor:
+    def arrange(self, factor: _Factor, *groups: Labels) -> Value:
         """A tensor with one axis for each group of labels."""
         wanted = dict.fromkeys(label for group in groups for label in group)
         order = [axis for label in wanted for axis, own in enumerate(factor.labels) if own == label]
@@ -118,9 +118,9 @@ class _Contraction:
         diagonals = self._run("ai.onnx.Slice", cubes, starts=[0], ends=[size**count], axes=[1], steps=[step])
         return self._unfold(diagonals, [*others, label])
 
-    def _unfold(self, tensor: Tensor, labels: Labels) -> _Factor:
+    def _unfold(self, tensor: Value, labels: Labels) -> _Factor:
         return _Factor(tensor.reshape([self._sizes[label] for label in labels]), labels)
 
-    def _run(self, op_id: str, *inputs: Tensor, **attrs: Any) -> Tensor:
-        result: Tensor = Operator(op_id, self._device)(list(inputs), attrs)[0]
+    def _run(self, op_id: str, *inputs: Value, **attrs: Any) -> Value:
+        result: Value = Operator(op_id, self._builder)(list(inputs), attrs)[0]
         return result

@@ -3,60 +3,107 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from wgkernels.arrays import Array, as_array, is_literal, to_numpy
+from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
-from wgkernels.gpu.device import Device
+from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.tensor import Tensor, storage_of
 from wgkernels.onnx.graph import Graph, NodeArg
+from wgkernels.plan import Spec
+from wgkernels.plan.spec import as_shape
 from wgkernels.wording import listing, suggestion
 
 
-def checked_names(graph: Graph, names: Sequence[str] | None) -> tuple[str, ...]:
-    known = graph.output_names
-    if names is not None and not isinstance(names, list | tuple):
-        raise CallError(f"The first argument is a list of output names, or None for all, not {names!r:.80}.")
-    for name in names or ():
-        if not isinstance(name, str) or name not in known:
-            raise CallError(f"The model has no output {name!r:.80}. {suggestion(name, known)}")
-    return tuple(names or known)
+class Signature:
+    """A decoder has dozens of inputs and runs for each token, so what can be is worked out once."""
+
+    def __init__(self, graph: Graph, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._outputs = dict.fromkeys(graph.output_names)
+        self._required = {arg.name for arg in graph.inputs}
+        self._inputs = {arg.name: _Input(arg, graph.dtypes[arg.name]) for arg in graph.inputs}
+        self._inputs |= {name: _Input(arg, graph.dtypes[name]) for name, arg in graph.overridable.items()}
+
+    def checked_names(self, names: Sequence[str] | None) -> tuple[str, ...]:
+        if names is not None and not isinstance(names, list | tuple):
+            raise CallError(f"The first argument is a list of output names, or None for all, not {names!r:.80}.")
+        for name in names or ():
+            if not isinstance(name, str) or name not in self._outputs:
+                raise CallError(f"The model has no output {name!r:.80}. {suggestion(name, self._outputs)}")
+        return tuple(names or self._outputs)
+
+    def checked_feeds(self, feeds: Mapping[str, Any]) -> dict[str, Tensor | Array]:
+        self._check_names(feeds)
+        inputs, runtime = self._inputs, self._runtime
+        checked = {name: inputs[name].checked(given, runtime) for name, given in feeds.items() if given is not None}
+        if not self._required <= checked.keys():
+            missing = [repr(name) for name in inputs if name in self._required and name not in checked]
+            raise CallError(f"The feeds lack {listing(missing)}.")
+        return checked
+
+    def stand_ins(self, examples: Mapping[str, Any]) -> dict[str, Tensor | Array]:
+        """Feeds with closed tensors for those that are given as a shape, or whose shape follows from the others'."""
+        self._check_names(examples)
+        feeds: dict[str, Tensor | Array] = {}
+        sizes: dict[int | str | None, int] = {}
+        for name, given in examples.items():
+            port = self._inputs[name]
+            is_shape = isinstance(given, tuple)
+            feeds[name] = port.stand_in(given, self._runtime) if is_shape else port.checked(given, self._runtime)
+            sizes |= {dim: size for dim, size in zip(port.arg.shape or (), feeds[name].shape, strict=False) if dim}
+        for name, port in self._inputs.items():
+            if name in self._required and name not in feeds:
+                shape = [dim if isinstance(dim, int) else sizes.get(dim) for dim in port.arg.shape or ()]
+                if port.arg.shape is None or None in shape:
+                    raise CallError(f"Give a shape for the input {name!r} too: the model has it as {port.arg.shape}.")
+                feeds[name] = port.stand_in(shape, self._runtime)
+        return feeds
+
+    def _check_names(self, feeds: Mapping[str, Any]) -> None:
+        if not isinstance(feeds, Mapping):
+            keys = listing(repr(name) for name in self._inputs if name in self._required)
+            raise CallError(f"The feeds are a dict with the keys {keys}, not {type(feeds).__name__}.")
+        for name in feeds.keys() - self._inputs.keys():
+            raise CallError(f"The model has no input {name!r}. {suggestion(name, self._inputs)}")
 
 
-def checked_feeds(graph: Graph, feeds: Mapping[str, Any], device: Device) -> dict[str, Tensor | Array]:
-    """In the order of the model's inputs."""
-    known = [arg.name for arg in graph.inputs]
-    if not isinstance(feeds, Mapping):
-        raise CallError(f"The feeds are a dict with the keys {listing(map(repr, known))}, not {type(feeds).__name__}.")
-    for name in feeds:
-        if name not in known:
-            raise CallError(f"The model has no input {name!r}. {suggestion(name, known)}")
-    if missing := [name for name in known if feeds.get(name) is None]:
-        raise CallError(f"The feeds lack {listing(map(repr, missing))}.")
-    return {arg.name: _checked(arg, graph.dtypes[arg.name], feeds[arg.name], device) for arg in graph.inputs}
+class _Input:
+    def __init__(self, arg: NodeArg, dtype: str) -> None:
+        self.arg, self._dtype = arg, dtype
+        self._what = f"The input {arg.name!r}"
+        fixed = [axis for axis, dim in enumerate(arg.shape or ()) if isinstance(dim, int)]
+        self._fixed_sizes: Any = itemgetter(*fixed) if fixed else len
+        self._wanted_sizes = self._fixed_sizes(arg.shape or ())
 
+    def checked(self, given: Any, runtime: Runtime) -> Tensor | Array:
+        value: Tensor | Array
+        if isinstance(given, Tensor):
+            if given._storage is None or given._runtime is not runtime:
+                storage_of(given, runtime, f"the input {self.arg.name!r}")
+            value, (shape, dtype) = given, given._spec
+        else:
+            value = as_array(given, self._what, [self._dtype]) if is_literal(given) else to_numpy(given, self._what)
+            # NumPy's default integer is int64 on the desktop, but int32 in Pyodide.
+            if self._dtype == "int64" and value.dtype.kind == "i" and value.itemsize == 4:
+                value = value.astype(np.int64)
+            shape, dtype = value.shape, self._dtype if value.dtype == self._dtype else value.dtype.name
+        if dtype != self._dtype:
+            cure = "" if isinstance(value, Tensor) else f" Convert it with .astype(np.{self._dtype})."
+            raise CallError(f"{self._what} must be {self._dtype}, but is {dtype}.{cure}")
+        self._check_shape(shape)
+        return value
 
-def _checked(arg: NodeArg, dtype: str, given: Any, device: Device) -> Tensor | Array:
-    what = f"The input {arg.name!r}"
-    value: Tensor | Array
-    if isinstance(given, Tensor):
-        storage_of(given, device._runtime, f"the input {arg.name!r}")
-        value = given
-    else:
-        value = as_array(given, what, [dtype]) if is_literal(given) else to_numpy(given, what)
-        # NumPy's default integer is int64 on the desktop, but int32 in Pyodide.
-        if dtype == "int64" and value.dtype.kind == "i" and value.itemsize == 4:
-            value = value.astype(np.int64)
-    if value.dtype != dtype and value.dtype.name != dtype:
-        cure = "" if isinstance(value, Tensor) else f" Convert it with .astype(np.{dtype})."
-        raise CallError(f"{what} must be {dtype}, but is {value.dtype.name}.{cure}")
-    if arg.shape is not None and not _fits(value.shape, arg.shape):
-        raise CallError(f"{what} must have the shape {arg.shape}, but has {list(value.shape)}.")
-    return value
+    def stand_in(self, shape: Any, runtime: Runtime) -> Tensor:
+        spec = Spec(as_shape(shape, f"The shape of {self.arg.name!r}"), self._dtype)
+        self._check_shape(spec.shape)
+        return Tensor(runtime, None, spec, plain_form(self._dtype))
 
-
-def _fits(shape: Sequence[int], declared: Sequence[int | str | None]) -> bool:
-    pairs = zip(shape, declared, strict=False)
-    return len(shape) == len(declared) and all(size == dim for size, dim in pairs if isinstance(dim, int))
+    def _check_shape(self, shape: Sequence[int]) -> None:
+        declared = self.arg.shape
+        if declared is not None and (len(shape) != len(declared) or self._fixed_sizes(shape) != self._wanted_sizes):
+            raise CallError(f"{self._what} must have the shape {declared}, but has {list(shape)}.")

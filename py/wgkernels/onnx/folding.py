@@ -12,18 +12,20 @@ import numpy as np
 from wgkernels.arrays import Array
 from wgkernels.errors import CallError
 from wgkernels.onnx.graph import Node, Values
+from wgkernels.onnx.symbolic import Symbolic, host_array, traced_results
 from wgkernels.onnx.tensors import dtype_of
 
-MAX_HOST_ELEMENTS = 4096
+MAX_HOST_ELEMENTS = 1 << 17
 
 
-def _shape(data: Any, start: int = 0, end: int | None = None) -> Array:
-    return np.array(data.shape[start:end], np.int64)
+def _shape(data: Any, start: int = 0, end: int | None = None) -> Array | Symbolic:
+    sizes = data.shape[start:end]
+    return host_array(sizes, [len(sizes)], np.int64)
 
 
 MEASURES: dict[str, Callable[..., Any]] = {
     "ai.onnx.Shape": _shape,
-    "ai.onnx.Size": lambda data: np.array(math.prod(data.shape), np.int64),
+    "ai.onnx.Size": lambda data: host_array([math.prod(data.shape)], (), np.int64),
 }
 """These read no more of their input than its shape, so it may be on the GPU."""
 
@@ -32,6 +34,11 @@ def fold(node: Node, inputs: Values) -> Values:
     if node.op_id in MEASURES:
         return [MEASURES[node.op_id](*inputs, **node.attrs)]
     attrs = {"num_outputs": len(node.outputs)} | node.attrs if node.op_id == "ai.onnx.Split" else node.attrs
+    if Symbolic in map(type, inputs):
+        traced = traced_results(node.op_id, inputs, attrs, ARITHMETIC[node.op_id])
+        if traced is not None:
+            return traced
+        inputs = [np.asarray(value) if isinstance(value, Symbolic) else value for value in inputs]
     # Floats may become infinite or NaN, but integers cannot hold that.
     stays_float = inputs[0].dtype.kind == "f" and "Cast" not in node.op_id
     with np.errstate(all="ignore" if stays_float else "raise", over="ignore", under="ignore"):

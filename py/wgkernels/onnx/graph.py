@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from wgkernels.arrays import Array
 from wgkernels.errors import ModelError
 from wgkernels.onnx.sizes import Shape, Size, Symbols
-from wgkernels.onnx.steps import Steps, for_each
 from wgkernels.onnx.tensors import ExternalTensor
+from wgkernels.steps import Steps, for_each
 
 Values = list[Any]
 """By position: a Tensor, an array where the value decides a shape, or None where it is left out."""
@@ -152,6 +152,11 @@ class Graph:
         return self.by_content[content]
 
 
+def is_random(node: Node) -> bool:
+    """Dropout may be, if it is told whether it is in training."""
+    return node.op_id in RANDOM or (node.op_id == "ai.onnx.Dropout" and len(node.inputs) > 2)
+
+
 def in_running_order(nodes: Sequence[Node]) -> Steps[list[Node]]:
     """Each node after those that it reads from, and otherwise in the order given."""
     awaited = {name for node in nodes for name in node.outputs if name}
@@ -191,11 +196,7 @@ def fixed_nodes(nodes: Sequence[Node], constants: Container[str]) -> list[Node]:
     """Of nodes in running order, those that depend on the constants alone."""
     known, fixed = set[str](), []
     for node in nodes:
-        if (
-            node.op_id not in RANDOM
-            and not node.graphs
-            and all(name in constants or name in known for name in node.reads())
-        ):
+        if not is_random(node) and not node.graphs and all(name in constants or name in known for name in node.reads()):
             known.update(node.outputs)
             fixed.append(node)
     return fixed

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from wgkernels.onnx.folding import ARITHMETIC, MEASURES
 from wgkernels.onnx.graph import Graph, Node
@@ -12,25 +13,25 @@ from wgkernels.package import load_builtin
 
 # These make a tensor of a size that their inputs' values decide.
 _GROWING = ("ai.onnx.ConstantOfShape", "ai.onnx.Expand", "ai.onnx.Range")
+# These may make a few numbers of a large tensor. The GPU does that, so that only the few come back.
+_SHRINKING = ("ai.onnx.Gather", "ai.onnx.Reduce", "ai.onnx.Slice", "ai.onnx.Split")
 _LONGEST_SHAPE_CONSTANT = 8
 
 
 class Placement:
     def __init__(self, graph: Graph) -> None:
-        self.on_host = _starting_from_shapes(graph)
+        nodes = list(_with_inner_nodes(graph.nodes))
+        self.on_host = _starting_from_shapes(graph, nodes)
         self.host_values: set[str] = set()
         """The values that something reads on the host."""
-        self.unfoldable: list[Node] = []
-        """Nodes that decide a shape, but are more than shape arithmetic."""
-        for node in reversed(graph.nodes):
-            if node not in self.on_host and not self.host_values.isdisjoint(node.outputs):
-                if _can_fold(node):
-                    self.on_host.add(node)
-                else:
-                    self.unfoldable.append(node)
-            for part in node.with_parts():
-                positions = self.host_positions(part)
-                self.host_values.update(name for index, name in enumerate(part.inputs) if name and index in positions)
+        computed = self._computed_on_gpu(nodes)
+        fused = {name for node in nodes if node.parts for name in node.outputs}
+        for node in reversed(nodes):
+            is_wanted = not self.host_values.isdisjoint(node.outputs) and fused.isdisjoint(node.outputs)
+            if is_wanted and _can_fold(node) and not (node.op_id.startswith(_SHRINKING) and node.inputs[0] in computed):
+                self.on_host.add(node)
+            if positions := self.host_positions(node):
+                self.host_values.update(name for index, name in enumerate(node.inputs) if name and index in positions)
 
     def host_positions(self, node: Node) -> Collection[int]:
         """Of the inputs that a node takes as arrays."""
@@ -38,25 +39,52 @@ class Placement:
             return ()
         if node in self.on_host:
             return (0,) if node.op_id == "ai.onnx.CastLike" else range(len(node.inputs))
-        if node.op_id in VIEWS:
-            return range(1, len(node.inputs))
-        return host_inputs(load_builtin(node.op_id)) if node.op_id in kernel_ids() else ()
+        return range(1, len(node.inputs)) if node.op_id in VIEWS else _host_inputs_of(node.op_id)
+
+    def reads(self, node: Node) -> Iterator[tuple[str, bool]]:
+        """Each value that a node or its parts take from elsewhere, and whether they do so on the host."""
+        inner = {name for part in node.parts for each in part.with_parts() for name in each.outputs}
+        for part in node.with_parts() if node.parts else (node,):
+            positions = self.host_positions(part)
+            yield from ((name, at in positions) for at, name in enumerate(part.inputs) if name and name not in inner)
+
+    def _computed_on_gpu(self, nodes: Sequence[Node]) -> set[str]:
+        """The values that follow from more than arithmetic on feeds, constants and shapes."""
+        computed: set[str] = set()
+        for node in nodes:
+            if node not in self.on_host and not (_can_fold(node) and computed.isdisjoint(node.inputs)):
+                computed.update(filter(None, node.outputs))
+        return computed
+
+
+@cache
+def _host_inputs_of(op_id: str) -> Collection[int]:
+    return host_inputs(load_builtin(op_id)) if op_id in kernel_ids() else ()
+
+
+def _with_inner_nodes(nodes: Sequence[Node]) -> Iterator[Node]:
+    """Each comes after its parts, and after the nodes of its branches or its body."""
+    for node in nodes:
+        if node.parts or node.graphs:
+            yield from _with_inner_nodes(
+                [*node.parts, *(each for graph in node.graphs.values() for each in graph.nodes)]
+            )
+        yield node
 
 
 def _can_fold(node: Node) -> bool:
     return node.op_id in ARITHMETIC or node.op_id in VIEWS
 
 
-def _starting_from_shapes(graph: Graph) -> set[Node]:
+def _starting_from_shapes(graph: Graph, nodes: Sequence[Node]) -> set[Node]:
     """The nodes that read only shapes and short lists, such as those that compute an attention's scale."""
     short = {
         name for name, array in graph.constants.items() if array.ndim < 2 and array.size <= _LONGEST_SHAPE_CONSTANT
     }
-    nodes, sizes = set(), set[str]()
-    for node in graph.nodes:
-        others = set(node.reads()) - short
-        is_arithmetic = _can_fold(node) and node.op_id not in _GROWING
-        if node.op_id in MEASURES or (is_arithmetic and others and others <= sizes):
-            nodes.add(node)
-            sizes.update(node.outputs)
-    return nodes
+    found, sizes = set(), set[str]()
+    for node in nodes:
+        is_arithmetic = _can_fold(node) and node.op_id not in _GROWING and not sizes.isdisjoint(node.inputs)
+        if node.op_id in MEASURES or (is_arithmetic and set(node.reads()) - short <= sizes):
+            found.add(node)
+            sizes.update(filter(None, node.outputs))
+    return found

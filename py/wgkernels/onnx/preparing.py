@@ -8,10 +8,10 @@ from wgkernels.onnx.qlinear import expand_qlinear
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules
 from wgkernels.onnx.simplifying import simplify
-from wgkernels.onnx.steps import Steps
 from wgkernels.onnx.support import require_support
 from wgkernels.onnx.widening import widen_norms
 from wgkernels.plan import DeviceInfo
+from wgkernels.steps import Steps
 
 
 def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Steps[Graph]:

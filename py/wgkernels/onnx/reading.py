@@ -13,8 +13,8 @@ from wgkernels.onnx.graph import ADDED, Graph, Node, NodeArg, in_running_order, 
 from wgkernels.onnx.inlining import Attribute, FlatNode, Inliner, Scope
 from wgkernels.onnx.schema import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 from wgkernels.onnx.signatures import read_arg
-from wgkernels.onnx.steps import Steps, for_each
 from wgkernels.onnx.tensors import ExternalTensor, dtype_of, read_tensor
+from wgkernels.steps import Steps, for_each
 
 MAX_GRAPH_DEPTH = 32
 

@@ -11,7 +11,7 @@ import numpy as np
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.graph import Graph, Node, Runner, Values
 from wgkernels.onnx.operator import Operator
-from wgkernels.onnx.steps import Steps, for_each
+from wgkernels.steps import Steps, for_each
 
 # For each operator: the first opset without the default, the attribute, and the default.
 _OLD_DEFAULTS = {
@@ -111,11 +111,11 @@ def _gemm(operator: Operator, node: Node, inputs: Values) -> Values:
         return operator(inputs, node.attrs)
     if node.attrs.get("transA") and len(a.shape) > 2:
         *batch, rows, columns = range(len(a.shape))
-        (a,) = Operator("ai.onnx.Transpose", operator.device)([a], {"perm": [*batch, columns, rows]})
+        (a,) = operator.other("ai.onnx.Transpose")([a], {"perm": [*batch, columns, rows]})
     *leading, depth = a.shape
     if bias and len(bias[0].shape) > 1:
         width = bias[0].shape[-1]
-        (full,) = Operator("ai.onnx.Expand", operator.device)(bias, {"shape": [*leading, width]})
+        (full,) = operator.other("ai.onnx.Expand")(bias, {"shape": [*leading, width]})
         bias = [full.reshape(math.prod(leading), width)]
     (product,) = operator([a.reshape(math.prod(leading), depth), b, *bias], node.attrs | {"transA": 0})
     return [product.reshape(*leading, product.shape[-1])]

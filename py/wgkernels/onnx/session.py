@@ -2,42 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from copy import copy
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from wgkernels.arrays import Array
 from wgkernels.errors import CallError
 from wgkernels.gpu.device import Device
+from wgkernels.gpu.routine import Pipeline
 from wgkernels.gpu.tensor import Tensor
-from wgkernels.kernel.loading import chosen_device
 from wgkernels.lru import LruCache
 from wgkernels.net.streaming import Progress
-from wgkernels.onnx.execution import Execution
-from wgkernels.onnx.external import fetch_external_data
-from wgkernels.onnx.feeds import checked_feeds, checked_names
+from wgkernels.onnx.executor import Executor
+from wgkernels.onnx.feeds import Signature
 from wgkernels.onnx.folding import require_small
-from wgkernels.onnx.graph import Graph, NodeArg, needed_for
-from wgkernels.onnx.placement import Placement
-from wgkernels.onnx.preparing import open_graph, optimize
+from wgkernels.onnx.graph import Graph, NodeArg
+from wgkernels.onnx.opening import open_model
+from wgkernels.onnx.run import Model, NotYetKnown, Run, Scope
 from wgkernels.onnx.source import ModelFiles, Source
-from wgkernels.onnx.steps import finish
-from wgkernels.onnx.timing import NodeTime, time_nodes
-from wgkernels.onnx.weights import Weights, settle_weights
+from wgkernels.onnx.timing import NodeTime
+from wgkernels.steps import finish_in_turns
+from wgkernels.wording import listing
 
-MAX_CAPTURES = 8
-MAX_SHAPES_SEEN = 256
+MAX_OUTPUT_SETS = 8
 
 
 class InferenceSession:
     """Made by `await InferenceSession.create(model)`."""
 
-    _device: Device
     _graph: Graph
-    _placement: Placement
-    _weights: Weights | None
-    _seen: LruCache[bool]
-    _replays: LruCache[Callable[..., list[Tensor]]]
+    _signature: Signature
+    _model: Model | None
+    _executors: LruCache[tuple[Model, Executor]]
 
     def __init__(self, *_args: object, **_options: object) -> None:
         raise CallError("Opening a model must be awaited. Write `await InferenceSession.create(model)`.")
@@ -58,16 +56,14 @@ class InferenceSession:
         `progress(loaded, total)` follows each download, in bytes. `total` is None if the server does not say.
         `token` is sent as a bearer token to the origin of the model's URL, and nowhere else.
         """
-        files = ModelFiles(model, external_data, token, progress)
-        content, device = await files.read_model(), await chosen_device(device)
-        graph = finish(open_graph(content, device.info))
-        await fetch_external_data(graph, files)
-        finish(optimize(graph))
-
+        opened = await open_model(ModelFiles(model, external_data, token, progress), device)
         session = cls.__new__(cls)
-        session._device, session._graph, session._placement = device, graph, Placement(graph)
-        session._weights = settle_weights(graph, session._placement, device)
-        session._seen, session._replays = LruCache(MAX_SHAPES_SEEN), LruCache(MAX_CAPTURES)
+        session._graph, session._signature = opened.graph, Signature(opened.graph, opened.runtime)
+        session._model, session._executors = opened, LruCache(MAX_OUTPUT_SETS)
+        if shapes := _likely_shapes(opened.graph):  # Their shaders then compile while the weights go up.
+            with suppress(CallError):
+                await session._rehearse(shapes)
+        await finish_in_turns(opened.weights.upload())
         return session
 
     def get_inputs(self) -> list[NodeArg]:
@@ -81,76 +77,108 @@ class InferenceSession:
         self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any], *, on_device: bool = False
     ) -> list[Any]:
         """The named outputs, or all for None: arrays or, with `on_device`, Tensors. Feeds may be either."""
-        names = checked_names(self._graph, output_names)
-        host, gpu = await self._sort_feeds(input_feed)
-
-        def compute(*tensors: Tensor) -> list[Tensor]:
-            execution = self._start(host, dict(zip(gpu, tensors, strict=True)))
-            execution.run(needed_for(names, self._graph.nodes), names)
-            return [execution.on_gpu(name) for name in names]
-
-        key = _key(names, host, gpu)
-        replay = self._replays.get(key)
-        if replay is None and self._seen.get(key):
-            gpu = _copied(gpu)
-            replay = await self._device.capture(compute, *gpu.values())
-            if self._weights is not None:  # It may have been closed meanwhile.
-                self._replays.put(key, replay)
-        if replay is not None:
-            results = replay(*gpu.values())
-        else:
-            results = compute(*self._uploaded(gpu).values())
-            self._seen.put(key, True)
-            if on_device:  # An output may be a view of a feed, of a weight or of another output.
-                results = [self._device.tensor(result) for result in results]
+        names = self._signature.checked_names(output_names)
+        run, scope, executor = self._start(names, self._signature.checked_feeds(input_feed))
+        await executor.run(run, scope)
         if on_device:
-            return results
-        return [await readback for readback in [result.numpy() for result in results]]
+            return _as_the_callers_own(run, [run.on_gpu(scope, name) for name in names])
+        reads = [None if name in scope.host else run.on_gpu(scope, name).numpy() for name in names]
+        scope.gpu.clear()
+        return [
+            scope.host[name].copy() if read is None else await read for name, read in zip(names, reads, strict=True)
+        ]
+
+    async def prepare(self, shapes: Mapping[str, Any], progress: Callable[[int, int], object] | None = None) -> None:
+        """Plans and compiles for inputs of these shapes, so that a run on them, or on shapes like them, does not stall.
+
+        A shape is a tuple. An input whose values decide a shape is given as a feed is, and one whose shape follows from
+        the others' may be left out. `progress(done, total)` follows the shaders.
+        """
+        pipelines = await self._rehearse(shapes)
+        runtime = self._open_model().runtime
+        compiling = [asyncio.ensure_future(pipeline.handle.start()) for pipeline in pipelines]
+        for done, compiled in enumerate(asyncio.as_completed(compiling), 1):
+            await compiled
+            if progress is not None:
+                progress(done, len(compiling))
+        await runtime.finished()
+        for pipeline in pipelines:
+            if pipeline.origin.error:
+                raise runtime.queue.reported(pipeline.origin.error)
 
     async def profile(self, input_feed: Mapping[str, Any]) -> list[NodeTime]:
         """Runs the model one node at a time, and gives the time of each that calls a kernel."""
-        host, gpu = await self._sort_feeds(input_feed)
-        return await time_nodes(self._start(host, self._uploaded(gpu)), self._graph.nodes, self._device)
+        run, scope, executor = self._start(
+            self._signature.checked_names(None), self._signature.checked_feeds(input_feed)
+        )
+        run.times = []
+        await executor.run(run, scope)
+        return run.times
 
     def close(self) -> None:
         """Lets go of the GPU's memory now, without waiting for Python to drop the session."""
-        self._weights = None
-        self._replays.clear()
+        self._model = None
+        self._executors.clear()
 
     def __repr__(self) -> str:
         inputs, outputs = ([arg.name for arg in args] for args in (self._graph.inputs, self._graph.outputs))
         return f"<InferenceSession from {inputs} to {outputs}>"
 
-    async def _sort_feeds(self, input_feed: Mapping[str, Any]) -> tuple[dict[str, Array], dict[str, Tensor | Array]]:
-        """Those whose values decide a shape, and the others."""
-        gpu = checked_feeds(self._graph, input_feed, self._device)
-        deciding = {name: gpu.pop(name) for name in list(gpu) if name in self._placement.host_values}
-        for value in deciding.values():
-            require_small(value.shape)
-        host = {
-            name: value.astype(value.dtype.name) for name, value in deciding.items() if not isinstance(value, Tensor)
-        }
-        if reads := {name: value.numpy() for name, value in deciding.items() if isinstance(value, Tensor)}:
-            gpu = _copied(gpu)
-            host |= {name: await read for name, read in reads.items()}
-        return {name: host[name] for name in deciding}, gpu
-
-    def _uploaded(self, feeds: Mapping[str, Tensor | Array]) -> dict[str, Tensor]:
-        return {
-            name: value if isinstance(value, Tensor) else self._device.tensor(value) for name, value in feeds.items()
-        }
-
-    def _start(self, host: Mapping[str, Array], gpu: Mapping[str, Tensor]) -> Execution:
-        if self._weights is None:
+    def _open_model(self) -> Model:
+        if self._model is None:
             raise CallError("Cannot use the session: it is closed.")
-        return Execution(self._device, self._placement, {**self._weights.host, **host}, {**self._weights.gpu, **gpu})
+        return self._model
+
+    def _start(self, names: tuple[str, ...], feeds: Mapping[str, Tensor | Array]) -> tuple[Run, Scope, Executor]:
+        """Takes all that it needs of the feeds, so that the caller may reuse them."""
+        model = self._open_model()
+        overridden = frozenset(feeds.keys() & self._graph.overridable.keys())
+        known = self._executors.get((names, overridden))
+        if known is None:
+            model = replace(model, weights=model.weights.without(overridden))
+            known = self._executors.put((names, overridden), (model, Executor(model, self._graph.nodes, names)))
+        model, executor = known
+        run, scope = Run(model), Scope()
+        for name, feed in feeds.items():
+            if name not in executor.reads:
+                continue
+            if isinstance(feed, Tensor):
+                scope.gpu[name] = run.borrow(feed)
+            elif name in model.placement.host_values:
+                require_small(feed.shape)
+                scope.host[name] = feed.astype(feed.dtype.name)
+            else:
+                scope.gpu[name] = model.runtime.device.tensor(feed)
+        return run, scope, executor
+
+    async def _rehearse(self, shapes: Mapping[str, Any]) -> list[Pipeline]:
+        """Plans as far as the first shape that follows from what the GPU computes."""
+        run, scope, executor = self._start(self._signature.checked_names(None), self._signature.stand_ins(shapes))
+        if unknown := [repr(name) for name in scope.gpu if name in run.model.placement.host_values]:
+            raise CallError(f"The values of {listing(unknown)} decide a shape. Give an array, as in a run.")
+        run.pipelines = []
+        with suppress(NotYetKnown):
+            await executor.run(run, scope)
+        return list({id(pipeline): pipeline for pipeline in run.pipelines}.values())
 
 
-def _copied(feeds: Mapping[str, Tensor | Array]) -> dict[str, Tensor | Array]:
-    """For use after a wait, during which the caller may change or close the originals."""
-    return {name: copy(value) for name, value in feeds.items()}
+def _likely_shapes(graph: Graph) -> dict[str, tuple[int, ...]] | None:
+    """A batch of one, if the model fixes every other size."""
+    shapes = {}
+    for name, _, dims in graph.inputs:
+        shape = [1, *dims[1:]] if dims and len(dims) > 1 and not isinstance(dims[0], int) else dims
+        if shape is None or not all(isinstance(size, int) for size in shape):
+            return None
+        shapes[name] = tuple(int(size or 0) for size in shape)
+    return shapes
 
 
-def _key(names: tuple[str, ...], host: Mapping[str, Array], gpu: Mapping[str, Tensor | Array]) -> Hashable:
-    """All that decides which kernels run, and on what shapes."""
-    return names, *((value.shape, value.tobytes()) for value in host.values()), *(value.shape for value in gpu.values())
+def _as_the_callers_own(run: Run, results: list[Tensor]) -> list[Tensor]:
+    """An output may be a view of a feed, of a weight or of another output."""
+    taken = set(run.lent)
+    for index, result in enumerate(results):
+        storage = result._storage
+        if storage in taken or (storage and storage.constant):
+            results[index] = run.model.runtime.device.tensor(result)
+        taken.add(storage)
+    return results

@@ -15,8 +15,8 @@ from wgkernels.onnx.inference import UNDECIDED, infer
 from wgkernels.onnx.shapes import MAX_LIST_LENGTH, Operands
 from wgkernels.onnx.shortcuts import IDENTITY, take_shortcut
 from wgkernels.onnx.sizes import Size, Varying
-from wgkernels.onnx.steps import ITEMS_PER_STEP, Steps, for_each
 from wgkernels.onnx.views import VIEWS, run_view
+from wgkernels.steps import ITEMS_PER_STEP, Steps, for_each
 
 _SHAPE = "ai.onnx.Shape"
 

@@ -11,12 +11,12 @@ from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.rules import VARIADIC
-from wgkernels.onnx.steps import Steps
 from wgkernels.onnx.tensors import HOST_DTYPES
 from wgkernels.onnx.views import VIEWS
 from wgkernels.package import Package, load_builtin
 from wgkernels.plan import DeviceInfo
 from wgkernels.plan.settings import resolve_attributes
+from wgkernels.steps import Steps
 from wgkernels.wording import listing
 
 OLDEST_OPSET = 11
@@ -56,8 +56,6 @@ class _Survey:
         for node in graph.nodes:
             yield from ((obstacle, f"at {node.name!r}") for obstacle in self._in_node(node))
             yield None
-        for node in self._placement.unfoldable:
-            yield f"a shape that depends on what {node.op_id} computes", f"at {node.name!r}"
         for arg in graph.inputs:
             if (dtype := graph.dtypes.get(arg.name, "undefined")) not in HOST_DTYPES:
                 yield f"the dtype {dtype}", f"in {arg.name!r}"

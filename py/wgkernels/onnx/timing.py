@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Generator
 from typing import NamedTuple
 
-from wgkernels.gpu.device import Device
-from wgkernels.onnx.execution import Execution
-from wgkernels.onnx.graph import Node
+from wgkernels.gpu.profile import Profile
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.gpu.tensor import Tensor
+from wgkernels.graph.model import Call
 
 
 class NodeTime(NamedTuple):
@@ -18,12 +19,18 @@ class NodeTime(NamedTuple):
     """On the GPU or, where the device has no timestamps, by the clock."""
 
 
-async def time_nodes(execution: Execution, nodes: Sequence[Node], device: Device) -> list[NodeTime]:
-    steps, times = execution.steps(nodes, ()), list[NodeTime]()
+async def time_calls(
+    runtime: Runtime, calls: Generator[Call, None, list[Tensor]], times: list[NodeTime]
+) -> list[Tensor]:
+    """Adds to `times`, and gives the results."""
     while True:
-        async with device.profile() as profile:
-            node = next(steps, None)
-        if node is None:
-            return times
+        async with Profile(runtime) as profile:
+            try:
+                call = next(calls)
+            except StopIteration as stop:
+                results: list[Tensor] = stop.value
+                return results
         seconds = profile.wall_seconds if profile.gpu_seconds is None else profile.gpu_seconds
-        times.append(NodeTime(node.name, node.op_id, seconds))
+        if times and times[-1][:2] == (call.name, call.op_id):
+            seconds += times.pop().seconds
+        times.append(NodeTime(call.name, call.op_id, seconds))

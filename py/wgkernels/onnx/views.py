@@ -52,10 +52,11 @@ def _unsqueeze(dims: Dims, /, axes: Dims) -> Dims:
     return [1 if axis in added else next(sizes) for axis in range(rank)]
 
 
-def _dropout(dims: Dims, /, ratio: object = (0.5,), training_mode: Sequence[bool] = (False,), seed: int = 0) -> Dims:
-    if any(training_mode) and np.any(np.asarray(ratio)):
-        raise CallError("Dropout in training mode is not supported. Export the model for inference.")
-    return dims
+def drops_out(op_id: str, inputs: Sequence[Any]) -> bool:
+    """In training mode Dropout is no view."""
+    if op_id != "ai.onnx.Dropout" or len(inputs) < 3 or inputs[2] is None:
+        return False
+    return bool(np.any(inputs[2])) and (inputs[1] is None or bool(np.any(inputs[1])))
 
 
 def _distinct_axes(axes: Dims, rank: int) -> set[int]:
@@ -67,7 +68,7 @@ def _distinct_axes(axes: Dims, rank: int) -> set[int]:
 
 VIEWS = {
     "ai.onnx.Identity": View((), (), lambda dims: dims),
-    "ai.onnx.Dropout": View(("ratio", "training_mode"), ("ratio", "seed"), _dropout),
+    "ai.onnx.Dropout": View(("ratio", "training_mode"), ("ratio", "seed"), lambda dims, **_: dims),
     "ai.onnx.Reshape": View(("shape",), ("allowzero",), _reshape),
     "ai.onnx.Flatten": View((), ("axis",), _flatten),
     "ai.onnx.Squeeze": View(("axes",), ("axes",), _squeeze),

@@ -2,70 +2,92 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
-from wgkernels.arrays import Array
-from wgkernels.errors import CallError, ModelError
-from wgkernels.gpu.device import Device
-from wgkernels.gpu.tensor import Tensor, storage_of, stored_as
-from wgkernels.onnx.execution import Execution
-from wgkernels.onnx.graph import Graph, fixed_nodes
+from wgkernels.arrays import Array, dtype_name
+from wgkernels.dtypes import plain_form
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.gpu.storage import Storage
+from wgkernels.gpu.tensor import Tensor, storage_of
+from wgkernels.graph.model import Buffer, Value
+from wgkernels.onnx.graph import Graph
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
+from wgkernels.onnx.views import VIEWS
 from wgkernels.package import load_builtin
 from wgkernels.plan import Spec
 from wgkernels.plan.device_info import checked_bytes
+from wgkernels.steps import Steps
 
 
-class Weights(NamedTuple):
+@dataclass(frozen=True)
+class Weights:
     host: dict[str, Array]
-    gpu: dict[str, Tensor]
+    gpu: dict[str, Value]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self.gpu or name in self.host
 
-def settle_weights(graph: Graph, placement: Placement, device: Device) -> Weights:
-    """Takes from the graph its constants, and the nodes that read nothing else."""
-    fixed = dict.fromkeys(fixed_nodes(graph.nodes, graph.constants))
-    try:
-        execution = Execution(device, placement, *_upload(graph, placement, device))
-        graph.nodes = [node for node in graph.nodes if node not in fixed]
-        needed = {name for node in graph.nodes for name in node.reads()}.union(graph.output_names)
-        execution.run(list(fixed), needed)
-    except CallError as error:
-        raise ModelError(f"The model's weights cannot be prepared. {error}") from error
-    for tensor in execution.gpu.values():
-        storage = storage_of(tensor, device._runtime, "a weight")
+    def without(self, names: Collection[str]) -> Weights:
+        host = {name: array for name, array in self.host.items() if name not in names}
+        return Weights(host, {name: value for name, value in self.gpu.items() if name not in names})
+
+    def add(self, name: str, tensor: Tensor) -> None:
+        storage = storage_of(tensor, tensor._runtime, "a weight")
         storage.constant = storage.constant or object()
-    return Weights(execution.host, execution.gpu)
+        self.gpu[name] = Value(Buffer(tensor._form, lambda: storage), tensor._spec)
+
+    def upload(self) -> Steps[None]:
+        for value in self.gpu.values():
+            value.buffer.storage()
+            yield
 
 
-def _upload(graph: Graph, placement: Placement, device: Device) -> Weights:
-    only_packed = dict.fromkeys(graph.output_names, False)
+class _Upload:
+    """Happens when the weight is first needed, and lets go of the array then."""
+
+    def __init__(self, runtime: Runtime, array: Array, form: str) -> None:
+        self._runtime, self._form = runtime, form
+        self._data: Array | Storage = array
+
+    def __call__(self) -> Storage:
+        if not isinstance(self._data, Storage):
+            self._data = self._runtime.upload(self._data, self._form)
+            self._data.constant = object()
+            self._runtime.end_call()
+        return self._data
+
+
+def take_weights(graph: Graph, placement: Placement, runtime: Runtime) -> Weights:
+    """Takes the graph's constants from it."""
+    only_packed: dict[str, bool] = {}
     for name, is_packed in _gpu_reads(graph, placement):
         only_packed[name] = only_packed.get(name, True) and is_packed
     weights = Weights({}, {})
-    while graph.constants:
-        name, array = graph.constants.popitem()
+    for name, array in graph.constants.items():
         if name in placement.host_values:
             weights.host[name] = array.copy()  # A view would keep its whole file in the heap.
-        if only_packed.get(name) and array.dtype == "uint8":
-            weights.gpu[name] = _packed(array, device, name)
-        elif name in only_packed:
-            weights.gpu[name] = device.tensor(array, constant=True)
+        if name in only_packed:
+            spec = Spec.trusted(array.shape, dtype_name(array.dtype, name))
+            # Four bytes to a word from the start, where a plain upload would take a word for each.
+            form = "uint8" if only_packed[name] and spec.dtype == "uint8" else plain_form(spec.dtype)
+            checked_bytes(spec, form, runtime.info, f"The weight {name!r}")
+            weights.gpu[name] = Value(Buffer(form, _Upload(runtime, array, form)), spec)
+    graph.constants.clear()
     return weights
 
 
 def _gpu_reads(graph: Graph, placement: Placement) -> Iterator[tuple[str, bool]]:
-    """Each value that a node reads on the GPU, and whether it does so through a packed port."""
-    for node in (part for whole in graph.nodes for part in whole.with_parts()):
+    """Each value that is read on the GPU, itself or through a view, and whether that is by a packed port."""
+    viewed: dict[str, str] = {}
+    for node in (part for whole in graph.all_nodes() for part in whole.with_parts()):
+        on_host = placement.host_positions(node)
+        if node.op_id in VIEWS and 0 not in on_host:
+            viewed[node.outputs[0]] = viewed.get(node.inputs[0], node.inputs[0])
+            yield node.inputs[0], True
+            continue
         ports = load_builtin(node.op_id).inputs.values() if node.op_id in kernel_ids() else ()
         packed = {position for position, port in enumerate(ports) if port.packed}
-        on_host = placement.host_positions(node)
-        yield from ((name, at in packed) for at, name in enumerate(node.inputs) if at not in on_host)
-
-
-def _packed(array: Array, device: Device, name: str) -> Tensor:
-    """Four bytes to a word from the start, where a plain upload would take a word for each."""
-    spec, runtime = Spec(array.shape, array.dtype), device._runtime
-    checked_bytes(spec, "uint8", device.info, name)
-    return Tensor(runtime, stored_as(array, "uint8", None, runtime, name), spec, "uint8")
+        yield from ((viewed.get(name, name), at in packed) for at, name in enumerate(node.inputs) if at not in on_host)
+    yield from ((viewed.get(name, name), False) for each in graph.with_subgraphs() for name in each.output_names)

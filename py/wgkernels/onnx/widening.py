@@ -9,7 +9,7 @@ import numpy as np
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.graph import Graph, Node, needed_for, onnx_ids
-from wgkernels.onnx.steps import Steps
+from wgkernels.steps import Steps
 
 _MEASURES = onnx_ids("Shape Size")
 _CASTS = onnx_ids("Cast CastLike")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wgkernels.dtypes import plain_form
 from wgkernels.jinja import Template, Value
@@ -155,6 +155,8 @@ class Package(NamedTuple):
     """In selection order."""
     templates: Mapping[str, Template]
     """By the path that passes name."""
+    onnx: Any
+    """The manifest's key of that name as it stands, since the format leaves it free."""
     is_builtin: bool = False
     """Its kernels are known to write all of their outputs, and to read nothing that they have not written."""
 

@@ -52,6 +52,7 @@ def read_package(files: Mapping[str, str]) -> Package:
         when=read_clauses(manifest, "when"),
         variants=variants,
         templates=templates,
+        onnx=manifest.get("onnx", {}).value,
     )
 
 

@@ -87,9 +87,10 @@ def checked_bytes(spec: Spec, form: str, info: DeviceInfo, what: str) -> int:
     """The size of a tensor's buffer, once the device is known to be able to bind it."""
     if spec.dtype == "float16" and "shader-f16" not in info.features:
         raise CallError(f"{what} is float16, but this device lacks shader-f16. Convert it with .astype(np.float32).")
-    if max(spec.size, *spec.shape, 0) > MAX_ELEMENTS:
+    count = spec.size
+    if (count or max(spec.shape)) > MAX_ELEMENTS:
         raise CallError(f"{what}, {spec}, is too large for 32-bit indices: the limit is {MAX_ELEMENTS:,} elements.")
-    size = buffer_bytes(spec.size, form)
+    size = buffer_bytes(count, form)
     limit = min(info.limits["maxStorageBufferBindingSize"], info.limits["maxBufferSize"])
     if size > limit:
         raise CallError(

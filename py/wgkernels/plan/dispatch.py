@@ -8,6 +8,7 @@ from wgkernels.package.formula import Formula
 from wgkernels.package.model import Dispatch
 from wgkernels.plan.device_info import DISPATCH_FOLD_WIDTH
 from wgkernels.plan.scope import Scope
+from wgkernels.tracing import ceil_div, is_whole, minimum
 
 MAX_THREADS = 2**32
 
@@ -15,8 +16,8 @@ Workgroups = tuple[int, int, int]
 
 
 def whole_number(formula: Formula, scope: Scope, least: int, most: int) -> int:
-    value = formula.evaluate(scope)
-    if type(value) is not int or not least <= value <= most:
+    value: int = formula.evaluate(scope)
+    if not is_whole(value) or not least <= value <= most:
         raise CallError(
             f"{formula.node.where} must be a whole number from {least} to {most}, but is {describe(value)}."
         )
@@ -32,8 +33,8 @@ def count_workgroups(dispatch: Dispatch, scope: Scope, axis_limit: int) -> Workg
     size = whole_number(dispatch.workgroup_size, scope, 1, DISPATCH_FOLD_WIDTH)
     # Folding overshoots by up to a row of workgroups, and a thread's index must still fit in 32 bits.
     threads = whole_number(dispatch.total, scope, 0, MAX_THREADS - DISPATCH_FOLD_WIDTH * size)
-    return fold(-(-threads // size))
+    return fold(ceil_div(threads, size))
 
 
 def fold(workgroups: int) -> Workgroups:
-    return min(workgroups, DISPATCH_FOLD_WIDTH), -(-workgroups // DISPATCH_FOLD_WIDTH), 1
+    return minimum(workgroups, DISPATCH_FOLD_WIDTH), ceil_div(workgroups, DISPATCH_FOLD_WIDTH), 1

@@ -12,11 +12,11 @@ from wgkernels.package.model import FAULT_LOG, Pass, Repeat, StorageBinding, Uni
 from wgkernels.plan.budget import STEPS_PER_BINDING, STEPS_PER_PASS, allow_for, spend_on_copy
 from wgkernels.plan.device_info import DeviceInfo, checked_bytes, dispatch_limit
 from wgkernels.plan.dispatch import count_workgroups, whole_number
-from wgkernels.plan.model import EMPTY_BINDING_BYTES, BoundBuffer, FaultLog, Operand, Plan, PlannedPass
+from wgkernels.plan.model import EMPTY_BINDING_BYTES, BoundBuffer, FaultLog, Operand, Plan, PlannedPass, Uniform
 from wgkernels.plan.scope import Scope, with_derives
 from wgkernels.plan.shader import element_type, render, template_scope
 from wgkernels.plan.spec import Spec, as_shape
-from wgkernels.plan.uniforms import uniform_bytes
+from wgkernels.plan.uniforms import filled_uniform
 from wgkernels.plan.workgroup_size import require_workgroup_size
 
 MAX_REPEATS = 65535
@@ -57,7 +57,7 @@ class Expansion:
                 yield step, repeat
                 continue
             spend_on_copy(len(self._variant_scope))
-            count = whole_number(step.times, self._variant_scope | {"repeat": repeat}, 0, MAX_REPEATS)
+            count = int(whole_number(step.times, self._variant_scope | {"repeat": repeat}, 0, MAX_REPEATS))
             for index in range(count):
                 named = {step.index_name: index, f"{step.index_name}_count": count} if step.index_name else {}
                 yield from self._unroll(step.steps, repeat | named | {"index": index, "count": count})
@@ -104,10 +104,10 @@ class Expansion:
             wgsl = require_workgroup_size(wgsl, step.dispatch.workgroup_size, scope)
         return PlannedPass(step.name, wgsl, dispatch, bindings, step.submit_after)
 
-    def _bound(self, binding: StorageBinding | UniformBinding, scope: Scope) -> BoundBuffer | FaultLog | bytes:
+    def _bound(self, binding: StorageBinding | UniformBinding, scope: Scope) -> BoundBuffer | FaultLog | Uniform:
         op_id = self._package.op_id
         if isinstance(binding, UniformBinding):
-            return uniform_bytes(binding, scope, op_id)
+            return filled_uniform(binding, scope, op_id)
         if binding.scratch and binding.target == FAULT_LOG:
             return FaultLog(tuple(f"{op_id}: {line}" for line in self._variant.intermediates[FAULT_LOG].faults))
         slot = self._slot(binding)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import struct
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from wgkernels.plan.spec import Shape, Spec
+from wgkernels.tracing import Number, example_of
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
 
@@ -57,12 +59,29 @@ class FaultLog(NamedTuple):
     """One for each fault, in which `$value` and `$limit` stand for those words."""
 
 
+class Uniform(bytes):
+    """A uniform's bytes. It keeps the values that they were packed from, since those may be traced."""
+
+    layout: str
+    """A letter of `struct` for each word: I, i or f."""
+    values: tuple[Number, ...]
+
+    def __new__(cls, layout: str, values: Sequence[Number]) -> Uniform:
+        padding = -len(values) % 4
+        layout, values = layout + "I" * padding, (*values, *[0] * padding)
+        uniform = super().__new__(cls, struct.pack(f"<{layout}", *map(example_of, values)))
+        uniform.layout, uniform.values = layout, values
+        return uniform
+
+    def __reduce__(self) -> tuple[type[Uniform], tuple[str, tuple[Number, ...]]]:
+        return Uniform, (self.layout, self.values)
+
+
 class PlannedPass(NamedTuple):
     name: str
     wgsl: str
     dispatch: tuple[int, int, int]
-    bindings: tuple[BoundBuffer | FaultLog | bytes, ...]
-    """Bytes are a uniform's."""
+    bindings: tuple[BoundBuffer | FaultLog | Uniform, ...]
     submit_after: bool = False
     once: bool = False
     """Its results are the same for every call, so they can be kept."""

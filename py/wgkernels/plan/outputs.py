@@ -14,6 +14,7 @@ from wgkernels.plan.model import Request
 from wgkernels.plan.reasons import Message, blame, broken_condition, refusal
 from wgkernels.plan.scope import Scope, derives_behind, make_scope, ports_of, with_workable_derives
 from wgkernels.plan.spec import Spec, as_shape
+from wgkernels.tracing import pinned
 from wgkernels.wording import listing
 
 DTYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "output_dtype")
@@ -97,7 +98,7 @@ def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope
     naming = [name for name in DTYPE_ATTRIBUTES if name in attrs and (attrs[name] or name == "to")]
     if naming and package.op_id.startswith("ai.onnx.") and (bound is None or given.get(naming[0]) is not None):
         by_code = {DTYPES[dtype].onnx_code: dtype for dtype in allowed}
-        code = attrs[naming[0]]
+        code = pinned(attrs[naming[0]])
         if not isinstance(code, int) or code not in by_code:
             choices = listing((f"{code} ({dtype})" for code, dtype in by_code.items()), "or")
             raise CallError(f"{package.op_id}: the attribute {naming[0]} must be {choices}, but is {code!r}.")

@@ -16,7 +16,7 @@ from wgkernels.plan.model import Operand, Plan, Request
 from wgkernels.plan.outputs import infer_outputs
 from wgkernels.plan.reasons import blame
 from wgkernels.plan.reuse import mark_work_done_once
-from wgkernels.plan.scope import make_scope, with_derives
+from wgkernels.plan.scope import Scope, make_scope, with_derives
 from wgkernels.plan.selection import Selection
 from wgkernels.plan.spec import Spec
 
@@ -27,18 +27,28 @@ def make_plan(package: Package, request: Request, info: DeviceInfo, broken: Mapp
         return Planner(package, request, info, broken or {}).plan()
 
 
+def output_specs(package: Package, request: Request) -> dict[str, Spec]:
+    """They are the same for every variant and device, so they are known before there is a plan."""
+    with planning_budget(package):
+        return infer_outputs(package, request, resolve_settings(package, request, {}))
+
+
+def resolve_settings(package: Package, request: Request, tunables: Scope) -> Scope:
+    _check_port_names(package, request)
+    return {
+        "attrs": settings.resolve_attributes(package, request.attrs, request.inputs),
+        "args": settings.resolve_args(package, request.args),
+        "tunables": {**package.tunables, **tunables},
+    }
+
+
 class Planner:
     """Checks a request on construction. It must be used within `planning_budget`."""
 
     def __init__(self, package: Package, request: Request, info: DeviceInfo, broken: Mapping[str, str]) -> None:
         self._package, self._request, self._info = package, request, info
-        _check_port_names(package, request)
         self._tunables = settings.resolve_tunables(package, request.tunables)
-        values = {
-            "attrs": settings.resolve_attributes(package, request.attrs, request.inputs),
-            "args": settings.resolve_args(package, request.args),
-            "tunables": {**package.tunables, **self._tunables},
-        }
+        values = resolve_settings(package, request, self._tunables)
         outputs = infer_outputs(package, request, values)
         self._inputs = self._operands(request.inputs, package.inputs)
         self._outputs = self._operands(outputs, package.outputs)

@@ -14,15 +14,16 @@ from wgkernels.jinja import Value, describe, normalize
 from wgkernels.package import Package
 from wgkernels.package.contract import ITEM_KINDS, kind_of
 from wgkernels.package.model import Attribute
+from wgkernels.tracing import Traced, is_whole, pinned
 from wgkernels.wording import listing, suggestion
 
 MAX_SETTING_ITEMS = 65536
 SETTING_DEPTH = 4
 """How deep lists and dicts may nest in a setting."""
 
-INTEGER_RANGES = {"u32": range(2**32), "i32": range(-(2**31), 2**31)}
+FLOAT32_OVERFLOW = 2**128 - 2**103
 
-_FLOAT32_OVERFLOW = 2**128 - 2**103
+_INTEGER_RANGES = {"u32": range(2**32), "i32": range(-(2**31), 2**31)}
 _ARGUMENT_KINDS = {"u32": "number", "i32": "number", "f32": "float", "bool": "bool", "string": "string"}
 _WANTED = {
     "int": "a whole number",
@@ -44,6 +45,11 @@ def require_known(package: Package, noun: str, names: Collection[str], known: Co
     for name in names:
         if not isinstance(name, str) or name not in known:
             raise CallError(f"{package.op_id} has no {noun} {name!r}. {suggestion(name, known)}")
+
+
+def fits_word(value: Value, wgsl_type: str) -> bool:
+    valid = _INTEGER_RANGES[wgsl_type]
+    return is_whole(value) and valid.start <= value < valid.stop
 
 
 def resolve_attributes(package: Package, given: Mapping[str, Any], inputs: Collection[str]) -> dict[str, Value]:
@@ -71,8 +77,8 @@ def resolve_args(package: Package, given: Mapping[str, Any]) -> dict[str, Value]
                 raise CallError(f"{what} is required.")
             continue
         value = _converted(given[name], _ARGUMENT_KINDS[argument.kind], what)
-        valid = INTEGER_RANGES.get(argument.kind)
-        if valid and not (isinstance(value, int) and value in valid):
+        valid = _INTEGER_RANGES.get(argument.kind)
+        if valid and not fits_word(value, argument.kind):
             raise CallError(f"{what} must be a whole number from {valid[0]} to {valid[-1]}, but is {describe(value)}.")
         args[name] = _one_of(argument.choices, value, what)
     return args
@@ -119,7 +125,7 @@ def _plain(value: Any, what: str, depth: int = 0) -> Value:
         value = value.tolist()
     if isinstance(value, bytes):  # As ONNX holds its strings.
         return value.decode(errors="replace")
-    if isinstance(value, bool | int | float | str):
+    if isinstance(value, bool | int | float | str | Traced):
         return normalize(value)
     if depth == SETTING_DEPTH:
         raise TypeError
@@ -141,9 +147,9 @@ def _item(value: Value, kind: str | None) -> Value:
     elif kind in ("flag", "bool"):
         fits = value in (0, 1)
     elif kind == "int":
-        fits = type(value) is int
+        fits = is_whole(value)
     elif kind == "float":
-        fits = abs(value) < _FLOAT32_OVERFLOW or math.isinf(value)
+        fits = abs(value) < FLOAT32_OVERFLOW or math.isinf(value)
     else:
         fits = kind in ("number", None)
     if not fits:
@@ -161,4 +167,5 @@ def _rounded(value: Value) -> Value:
     """Models hold attributes in float32, so 0.1 must equal its rounded self."""
     if isinstance(value, list):
         return [_rounded(element) for element in value]
+    value = pinned(value)
     return float(np.float32(value)) if type(value) in (int, float) and abs(value) < 1e38 else value

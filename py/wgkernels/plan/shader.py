@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError, PackageError
-from wgkernels.jinja import JinjaError, RaisedError, Value, describe
+from wgkernels.jinja import UNDEFINED, JinjaError, RaisedError, Value, describe
 from wgkernels.jinja.limits import spend
 from wgkernels.lru import LruCache
 from wgkernels.package import Package
@@ -15,6 +16,7 @@ from wgkernels.package.model import Pass, StorageBinding, UniformBinding
 from wgkernels.plan.budget import spend_on_copy
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.uniforms import struct_declaration
+from wgkernels.tracing import Trace, Traced, pinned
 
 MAX_CACHED_CHARACTERS = 8 << 20
 
@@ -40,15 +42,26 @@ def template_scope(step: Pass, scope: Scope, forms: Mapping[str, str]) -> Scope:
 
 
 def render(package: Package, step: Pass, scope: Scope) -> str:
+    """A render that never looks at the traced numbers in its scope serves for all values of them."""
     template = package.templates[step.shader]
+    traces: set[Trace] = set()
+
+    def stand_in(value: Value) -> object:
+        if type(value) is not Traced:
+            return {"": repr(value)}
+        traces.add(value.trace)
+        return {"": None}
+
     try:
-        values = repr([scope.get(name, ()) for name in template.names])
+        values = json.dumps([scope.get(name, UNDEFINED) for name in template.names], default=stand_in)
         spend_on_copy(len(values))
         key = (package.digest, step.shader, values)
         wgsl = _rendered.get(key)
         if wgsl is None:
+            uses = [trace.uses for trace in traces]
             wgsl = _enable_f16(template.render(scope))
-            _rendered.put(key, wgsl, len(wgsl) + len(values))
+            if uses == [trace.uses for trace in traces]:
+                _rendered.put(key, wgsl, len(wgsl) + len(values))
     except RaisedError as error:
         raise CallError(f"{package.op_id}: {error}") from None
     except JinjaError as error:
@@ -71,7 +84,7 @@ def _variable(binding: StorageBinding | UniformBinding, scope: Scope, forms: Map
     if not isinstance(element, str):
         raise PackageError(f"{binding.where}: {binding.element_type} is {describe(element)}, not a WGSL type.")
     if binding.length is not None:
-        length = _resolve(binding.length, scope)
+        length = pinned(_resolve(binding.length, scope))
         if type(length) is not int or length <= 0:
             raise PackageError(f"{binding.where}: {binding.length} is {describe(length)}, not a positive integer.")
         element += f", {length}u"

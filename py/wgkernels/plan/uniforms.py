@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import itertools
 import math
-import struct
 
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value, describe
 from wgkernels.jinja.limits import spend
 from wgkernels.package.model import Field, UniformBinding
 from wgkernels.plan.budget import STEPS_PER_FIELD
+from wgkernels.plan.model import Uniform
 from wgkernels.plan.scope import Scope
-from wgkernels.plan.settings import INTEGER_RANGES
+from wgkernels.plan.settings import FLOAT32_OVERFLOW, fits_word
+from wgkernels.tracing import Number, example_of
+
+_LETTERS = {"u32": "I", "i32": "i", "f32": "f"}
 
 
 def struct_declaration(binding: UniformBinding) -> str:
@@ -23,27 +26,23 @@ def struct_declaration(binding: UniformBinding) -> str:
     return f"struct {binding.struct_name} {{ {', '.join(members)} }};"
 
 
-def uniform_bytes(binding: UniformBinding, scope: Scope, op_id: str) -> bytes:
+def filled_uniform(binding: UniformBinding, scope: Scope, op_id: str) -> Uniform:
     spend(STEPS_PER_FIELD * len(binding.fields))
     words = [_word(field, _value(field, scope), f"{op_id}: {binding.name}.{field.name}") for field in binding.fields]
-    return b"".join(words) + bytes(-len(words) % 4 * 4)
+    return Uniform("".join(_LETTERS[field.type] for field in binding.fields), words)
 
 
 def _value(field: Field, scope: Scope) -> Value:
     return field.value.evaluate(scope) if field.value else scope["args"].get(field.name, field.default)
 
 
-def _word(field: Field, value: Value, what: str) -> bytes:
+def _word(field: Field, value: Value, what: str) -> Number:
     if value is None and field.value is None:
         raise CallError(f"{what} has no value. Pass the argument {field.name}.")
     if field.type == "f32":
-        if type(value) not in (int, float) or math.isnan(value):
+        if type(example_of(value)) not in (int, float) or math.isnan(example_of(value)):
             raise CallError(f"{what} must be a number, but is {describe(value)}.")
-        try:
-            return struct.pack("<f", float(value))
-        except OverflowError:
-            return struct.pack("<f", math.copysign(math.inf, value))
-    valid = INTEGER_RANGES[field.type]
-    if type(value) is not int or value not in valid:
+        return value if -FLOAT32_OVERFLOW < value < FLOAT32_OVERFLOW else math.copysign(math.inf, value)
+    if not fits_word(value, field.type):
         raise CallError(f"{what} must be a whole number within 32 bits ({field.type}), but is {describe(value)}.")
-    return value.to_bytes(4, "little", signed=field.type == "i32")
+    return value

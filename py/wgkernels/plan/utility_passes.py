@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import struct
-
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.plan.dispatch import fold
-from wgkernels.plan.model import BoundBuffer, FaultLog, PlannedPass
+from wgkernels.plan.model import BoundBuffer, FaultLog, PlannedPass, Uniform
+from wgkernels.tracing import ceil_div
 
 _THREADS = 256
 
@@ -36,9 +35,9 @@ _NARROW_RANGES = {
 }
 
 
-def fill(nbytes: int, word: int) -> PlannedPass:
-    """Slots: the target."""
-    return _utility_pass("fill", "dst[i] = params.first;", nbytes // 4, {"dst": nbytes}, word)
+def fill(nbytes: int, word: int, slot: int = 0) -> PlannedPass:
+    step = _utility_pass("fill", "dst[i] = params.first;", nbytes // 4, {"dst": nbytes}, word)
+    return step._replace(bindings=(step.bindings[0], BoundBuffer(slot, nbytes, writable=True)))
 
 
 def splice(source_bytes: int, target_bytes: int, offset: int, nbytes: int) -> PlannedPass:
@@ -91,6 +90,6 @@ def _utility_pass(name: str, body: str, threads: int, sizes: dict[str, int], *pa
     return PlannedPass(
         name=name,
         wgsl=_SKELETON.format(buffers=declarations, threads=_THREADS, body=body),
-        dispatch=fold(-(-threads // _THREADS)),
-        bindings=(struct.pack("<4I", *(threads, *params, 0, 0, 0)[:4]), *buffers),
+        dispatch=fold(ceil_div(threads, _THREADS)),
+        bindings=(Uniform("I" * (1 + len(params)), (threads, *params)), *buffers),
     )

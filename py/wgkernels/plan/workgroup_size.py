@@ -10,14 +10,15 @@ from wgkernels.errors import PackageError
 from wgkernels.package.formula import Formula
 from wgkernels.plan.scope import Scope
 from wgkernels.plan.shader import COMMENT
+from wgkernels.tracing import pinned
 
-_OF_MAIN = re.compile(r"@workgroup_size\s*\(([^@{]*)\)[^(){]*\bfn\s+main\b")
+_OF_MAIN = re.compile(r"@workgroup_size\s*\(([^@{]*)\)\s*(?:@[^{]*?)?\bfn\s+main\b")
 _LITERAL = re.compile(r"(\d{1,10})[iu]?")
 
 
 def require_workgroup_size(wgsl: str, size: Formula, scope: Scope) -> str:
     """Gives the shader, with an assertion added if only its compiler can tell."""
-    declared, wanted = _declared_size(wgsl), size.evaluate(scope)
+    declared, wanted = _declared_size(wgsl), pinned(size.evaluate(scope))
     if isinstance(declared, str):
         return f"{wgsl}\nconst_assert {declared} == {wanted}; // The dispatch's workgroupSize.\n"
     if declared not in (None, wanted):
@@ -34,7 +35,9 @@ def _declared_size(wgsl: str) -> int | str | None:
     sizes = [_value_of(size.strip(), code) for size in re.split(r",(?![^(]*\))", attribute[1]) if size.strip()]
     if all(literals := [_LITERAL.fullmatch(size) for size in sizes]):
         return math.prod(int(literal[1]) for literal in literals if literal)
-    return None if re.search(r"\boverride\b", code) else " * ".join(f"u32({size})" for size in sizes)
+    overrides = set(re.findall(r"\boverride\s+(\w+)", code))
+    is_constant = overrides.isdisjoint(re.findall(r"\w+", " ".join(sizes)))
+    return " * ".join(f"u32({size})" for size in sizes) if is_constant else None
 
 
 def _value_of(size: str, code: str) -> str:

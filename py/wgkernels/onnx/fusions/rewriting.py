@@ -10,7 +10,7 @@ from functools import partial
 from wgkernels.onnx.fusions.pattern import Fusion, Links, Match, matches
 from wgkernels.onnx.graph import Graph, Node, fixed_nodes, in_running_order, needed_for
 from wgkernels.onnx.inference import UNDECIDED, infer
-from wgkernels.onnx.steps import Steps, finish, for_each
+from wgkernels.steps import Steps, finish, for_each
 
 _MOST_ENCLOSED = 16
 

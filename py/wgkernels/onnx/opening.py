@@ -1,0 +1,64 @@
+"""Makes a model ready to run: its graph rewritten, and the work that needs only its weights done."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from dataclasses import replace
+
+from wgkernels.errors import CallError, ModelError
+from wgkernels.gpu.device import Device
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.gpu.workspace import Workspace
+from wgkernels.kernel.loading import chosen_device
+from wgkernels.onnx.counting import cut_to_counts
+from wgkernels.onnx.executor import Executor
+from wgkernels.onnx.external import fetch_external_data
+from wgkernels.onnx.graph import Graph, fixed_nodes, is_random
+from wgkernels.onnx.placement import Placement
+from wgkernels.onnx.preparing import open_graph, optimize
+from wgkernels.onnx.run import Model, Run, Scope
+from wgkernels.onnx.source import ModelFiles
+from wgkernels.onnx.weights import take_weights
+from wgkernels.steps import finish_in_turns
+
+# ONNX holds a seed as a float32.
+_SEEDS = 2**24
+
+
+async def open_model(files: ModelFiles, device: Device | None) -> Model:
+    """Weights that no such work needs are not uploaded yet."""
+    opening = asyncio.ensure_future(chosen_device(device))
+    opening.add_done_callback(lambda task: task.cancelled() or task.exception())  # The model's own error goes first.
+    content = await files.read_model()
+    runtime = (await opening)._runtime
+    graph = await finish_in_turns(open_graph(content, runtime.info))
+    del content
+    await fetch_external_data(graph, files)
+    await finish_in_turns(optimize(graph))
+    cut_to_counts(graph)
+    for node in filter(is_random, graph.all_nodes()):
+        node.attrs.setdefault("seed", random.SystemRandom().randrange(_SEEDS))
+    try:
+        return await _with_weights(graph, runtime)
+    except CallError as error:
+        raise ModelError(f"The model's weights cannot be prepared. {error}") from error
+
+
+async def _with_weights(graph: Graph, runtime: Runtime) -> Model:
+    """Runs the nodes that read only constants, and takes them from the graph."""
+    placement = Placement(graph)
+    fixed = dict.fromkeys(fixed_nodes(graph.nodes, graph.constants.keys() - graph.overridable.keys()))
+    model = Model(runtime, graph, placement, take_weights(graph, placement, runtime), Workspace(runtime))
+    graph.nodes = [node for node in graph.nodes if node not in fixed]
+    needed = {name for node in graph.nodes for name in node.reads()}.union(graph.output_names)
+    results = [name for node in fixed for name in node.outputs if name in needed]
+    run, scope = Run(model), Scope()
+    await Executor(model, list(fixed), results).run(run, scope)
+
+    weights = model.weights.without({*model.weights.host, *model.weights.gpu} - needed)
+    for_host = [name for name in results if name in placement.host_values or name in scope.host]
+    weights.host.update(zip(for_host, await run.on_host(scope, for_host), strict=True))
+    for name in scope.gpu.keys() & results:
+        weights.add(name, scope.gpu[name])
+    return replace(model, weights=weights, workspace=Workspace(runtime))
