@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kernels.compose import Check, Derive, Expression
-
-MAX_RANK = 8
+from kernels.compose.axes import MAX_RANK
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,8 @@ def over_axes(port: str, axes: str, *, view: Expression | None = None, checks: S
         "lastFolded": "pick(spanned | reverse, viewRank - 1)",
         "stride": "numel(suffix(view, lastFolded + 1))",
         "scattered": "lineLength > 0 and numel(view[firstFolded:lastFolded + 1]) != lineLength",
-        "scatteredView": "view if scattered else []",
+        # The first axis, which is usually a batch, stays out of the shader.
+        "scatteredView": "[1] + view[1:] if scattered else []",
         "unbroken": "view[lastFolded] if scattered else lineLength",
     }
     fits = Check(f"viewRank <= {MAX_RANK}", f"`{port}` may have at most {MAX_RANK} axes")

@@ -15,11 +15,15 @@ from kernels.compose import (
     Derive,
     Field,
     Pass,
+    Requires,
     Rule,
     Scratch,
+    Step,
     Storage,
     Uniform,
+    Variant,
     first_match,
+    merged,
     quoted,
     read,
     u32,
@@ -81,8 +85,8 @@ def team_layout(
             use=Team(lanes="min(lanesAimed, usualThreads)", held="min(32 // width, 16)"),
         ),
         Rule(
-            why="The team holds its whole line.",
-            use=Team(lanes="lanesAimed", held="max(ceilDiv(pieces, lanesAimed), 1)"),
+            why="The team holds its whole line. Two counts of pieces in each octave keep the shaders few.",
+            use=Team(lanes="lanesAimed", held="ceilDiv(heldNeeded, heldStep) * heldStep"),
         ),
     )
     return {
@@ -98,12 +102,61 @@ def team_layout(
         "chunked": f"pieces > mostLanes * {MOST_HELD}",
         "piecesAimed": pieces_aimed(f"min(ceilDiv(tunables.BYTES, {piece_bytes}), 16)"),
         "lanesAimed": "min(pow2ceil(max(pieces / piecesAimed, 1 if inColumns else min(pieces / 2, 8))), mostLanes)",
+        "heldNeeded": "max(ceilDiv(pieces, lanesAimed), 1)",
+        "heldStep": "max(pow2ceil(heldNeeded) // 4, 1)",
         "teamShape": team,
         "lanes": "teamShape.lanes",
         "held": "teamShape.held",
         "chunks": "max(ceilDiv(pieces, lanes * held), 1) if chunked else 1",
         "threads": "usualThreads if inColumns else max(lanes, min(pow2ceil(tunables.THREADS), mostLanes))",
     }
+
+
+ANY_LENGTH_TEAM: Derive = {
+    "anyLengthTeam": first_match(
+        Rule(
+            when="stride > 1 and lineLength <= 128",
+            why="Neighbouring teams read neighbouring memory, so a workgroup has many.",
+            use=Team(lanes="8", held="16"),
+        ),
+        Rule(when="stride > 1", why="Longer columns need more lanes.", use=Team(lanes="64", held="16")),
+        Rule(
+            when="lineCount > 32 and lineLength <= 128",
+            why="Many short rows, such as a text's scores. A few take a wide team, and keep it as they grow.",
+            use=Team(lanes="32", held="4"),
+        ),
+        Rule(when="lineLength <= 2048", why="A workgroup takes a row.", use=Team(lanes="256", held="8")),
+        Rule(why="As many values as registers hold with ease.", use=Team(lanes="256", held="32")),
+    ),
+    "anyLengthSpan": "anyLengthTeam.lanes * anyLengthTeam.held",
+}
+"""For the operator's derives, since a variant's conditions cannot see its own."""
+
+
+def any_length_variant(kind: Literal["reduce", "normalize", "scan"], derive: Derive, steps: Sequence[Step]) -> Variant:
+    """For an operator whose lines may differ in length from call to call. A small job waits on latency, so single loads
+    and idle lanes cost it nothing, while a shader for each length would."""
+    layout: Derive = {
+        "kind": quoted(kind),
+        "inColumns": "stride > 1",
+        "width": 1,
+        "piece": "dtypes.T",
+        "pieces": "lineLength",
+        "chunked": False,
+        "chunks": 1,
+        "lanes": "anyLengthTeam.lanes",
+        "held": "anyLengthTeam.held",
+        "threads": 256,
+    }
+    return Variant(
+        "any_length",
+        description="Small jobs, with one shader for a wide range of lengths.",
+        priority=10,
+        requires=Requires(limits={"maxComputeInvocationsPerWorkgroup": 256}),
+        when=["max(lineLength - anyLengthSpan, lineCount * anyLengthSpan - 1048576) <= 0"],
+        derive=merged(layout, derive),
+        steps=steps,
+    )
 
 
 def uniform(fields: Sequence[Field] = ()) -> Uniform:

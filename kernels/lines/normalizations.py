@@ -1,51 +1,19 @@
-"""Softmax, the normalizations and their kin."""
+"""The normalizations by a mean, a deviation or a root mean square."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
-from kernels.compose import FLOATS, Attribute, Check, Derive, Operator, Port, flag, has_shape, integer, integers, real
-from kernels.lines.folds import EXPONENTIALS, MOMENTS, Fold, norm, position, sum_of
-from kernels.lines.geometry import Lines, along_axis, has_channels, listed_axes, over_axes, rows, trailing_axes
+from kernels.compose import FLOATS, Check, Derive, Operator, Port, flag, has_shape, integer, integers, real
+from kernels.lines.folds import MOMENTS, sum_of
+from kernels.lines.geometry import Lines, has_channels, listed_axes, over_axes, rows, trailing_axes
 from kernels.lines.normalize import GivenMoments, Normalization, Residual, Statistic, broadcast, by_channel, by_column
 
 _INVERSE_DEVIATION = "inverseSqrt(variance(state) + params.epsilon)"
-_STANDARDIZED = f"centred(x, state) * {_INVERSE_DEVIATION}"
+STANDARDIZED = f"centred(x, state) * {_INVERSE_DEVIATION}"
 _INVERSE_RMS = "inverseSqrt(state / f32(params.length) + params.epsilon)"
 _OPTIONAL = Port(optional=True)
 
-
-def _on_an_axis(name: str, since: int, description: str, fold: Fold, result: str, **attributes: Attribute) -> Operator:
-    method = Normalization(lines=along_axis("input"), fold=fold, result=result, output="output")
-    return method.operator(f"ai.onnx.{name}", since, description, attributes={"axis": integer(-1), **attributes})
-
-
-_ON_AN_AXIS = [
-    _on_an_axis(
-        "Softmax",
-        13,
-        "Exponentials along an axis, divided by their sum."
-        " A line with a NaN or plus infinity, or all of minus infinity, gives NaN.",
-        EXPONENTIALS,
-        "exp(x - state.x) * unless_infinite(1.0 / (state.y + state.z), state)",
-    ),
-    _on_an_axis("LogSoftmax", 13, "The logarithm of Softmax.", EXPONENTIALS, "log_share(x, state)"),
-    _on_an_axis(
-        "Hardmax",
-        13,
-        "1 at the first largest value along an axis, and 0 elsewhere. A NaN counts as largest.",
-        position(),
-        "f32(index == position(state))",
-    ),
-    _on_an_axis(
-        "LpNormalization",
-        22,
-        "Divides by the 1-norm or 2-norm along an axis. A line of zeros stays so.",
-        norm("attrs.p"),
-        "x / state.x * select(1.0 / root(state.y), 0.0, state.y == 0.0)",
-        p=integer(2, values=(1, 2)),
-    ),
-]
 
 _MEAN_VARIANCE = Normalization(
     lines=listed_axes("X"),
@@ -65,7 +33,7 @@ _ONE_FOR_EACH_LAYER = "shapes.X[:attrs.axis] + fill(1, shapes.X[attrs.axis:].len
 _LAYER = Normalization(
     lines=trailing_axes("X"),
     fold=MOMENTS,
-    result=_STANDARDIZED,
+    result=STANDARDIZED,
     output="Y",
     affine=broadcast("X", "Scale", "B"),
     statistics={
@@ -128,7 +96,7 @@ def rows_with_skip(source: str, skip: str) -> Lines:
 _SKIP_LAYER = Normalization(
     lines=rows_with_skip("input", "skip"),
     fold=MOMENTS,
-    result=_STANDARDIZED,
+    result=STANDARDIZED,
     output="output",
     affine=by_column("gamma", "beta"),
     residual=Residual(skip="skip", bias="bias", sum="input_skip_bias_sum"),
@@ -156,9 +124,10 @@ def _planes(port: str) -> Derive:
 _INSTANCE = Normalization(
     lines=rows("input", count="numel(shapes.input[:2])", length="plane", checks=[has_channels("input")]),
     fold=MOMENTS,
-    result=_STANDARDIZED,
+    result=STANDARDIZED,
     output="output",
     affine=by_channel("scale", "B"),
+    lengths_vary=True,
     variant_id="channels",
 ).operator(
     "ai.onnx.InstanceNormalization",
@@ -170,7 +139,7 @@ _INSTANCE = Normalization(
 )
 
 
-def _divides_channels(attribute: str) -> Check:
+def divides_channels(attribute: str) -> Check:
     return Check(
         f"attrs.{attribute} >= 1 and channels % attrs.{attribute} == 0",
         f"{attribute} must divide the `channels` channels of `X`, but is `attrs.{attribute}`",
@@ -182,12 +151,13 @@ _GROUP = Normalization(
         "X",
         count="outer(shapes.X, 1) * attrs.num_groups",
         length="channels // attrs.num_groups * plane",
-        checks=[has_channels("X"), _divides_channels("num_groups")],
+        checks=[has_channels("X"), divides_channels("num_groups")],
     ),
     fold=MOMENTS,
-    result=_STANDARDIZED,
+    result=STANDARDIZED,
     output="Y",
     affine=by_channel("scale", "bias", groups="attrs.num_groups"),
+    lengths_vary=True,
     variant_id="channels",
 ).operator(
     "ai.onnx.GroupNormalization",
@@ -213,7 +183,7 @@ _BATCH = Normalization(
         checks=[Check("ranks.X >= 1", "`X` must have an axis for the batch")],
     ),
     fold=MOMENTS,
-    result=_STANDARDIZED,
+    result=STANDARDIZED,
     output="Y",
     affine=by_channel("scale", "B"),
     given=GivenMoments(mean="input_mean", variance="input_var", when="attrs.training_mode == 0"),
@@ -240,4 +210,4 @@ _BATCH = Normalization(
     ],
 )
 
-NORMALIZATIONS = [*_ON_AN_AXIS, _MEAN_VARIANCE, _LAYER, _RMS, _SIMPLIFIED_LAYER, _SKIP_LAYER, _INSTANCE, _GROUP, _BATCH]
+NORMALIZATIONS = [_MEAN_VARIANCE, _LAYER, _RMS, _SIMPLIFIED_LAYER, _SKIP_LAYER, _INSTANCE, _GROUP, _BATCH]

@@ -15,6 +15,7 @@ from kernels.compose import (
     Operator,
     Pass,
     Port,
+    Scratch,
     Step,
     Storage,
     Uniform,
@@ -32,7 +33,16 @@ from kernels.compose import (
 )
 from kernels.lines.folds import Fold
 from kernels.lines.geometry import Lines
-from kernels.lines.layout import TOTALS, TUNABLES, line_pass, measure_and_join, team_layout, uniform
+from kernels.lines.layout import (
+    ANY_LENGTH_TEAM,
+    TOTALS,
+    TUNABLES,
+    any_length_variant,
+    line_pass,
+    measure_and_join,
+    team_layout,
+    uniform,
+)
 
 
 @dataclass(frozen=True)
@@ -59,9 +69,9 @@ def by_column(factor: str, offset: str) -> Affine:
 def broadcast(source: str, factor: str, offset: str | None = None) -> Affine:
     """Any shapes that stretch to the source's. Those of its axes from `axis` on are the usual ones, and the fastest."""
     ports = {"factor": factor} | ({"offset": offset} if offset else {})
-    usual = (
-        f"(not present.{port} or sameShape(shapes.{port}, shapes.{source}[attrs.axis:]))" for port in ports.values()
-    )
+    line = f"shapes.{source}[attrs.axis:]"
+    padded = {port: f"fill(1, max(ranks.{port} - {line}.length, 0)) + {line}" for port in ports.values()}
+    usual = (f"(not present.{port} or sameShape(shapes.{port}, {shape}))" for port, shape in padded.items())
     shapes = ", ".join(f"'{role}': shapes.{port}" for role, port in {"input": source, **ports}.items())
     derive = {
         "affine": f"'column' if {' and '.join(usual)} else 'broadcast'",
@@ -77,7 +87,7 @@ def broadcast(source: str, factor: str, offset: str | None = None) -> Affine:
     return Affine(factor, offset, derive=derive, unbroken="1 if affine == 'broadcast' else unbroken", checks=checks)
 
 
-def by_channel(factor: str, offset: str, *, groups: str | None = None) -> Affine:
+def by_channel(factor: str, offset: str, *, groups: str | None = None, channels_last: str = "false") -> Affine:
     """For an operator that derives `channels` and their `plane`. A line is a channel, or else one of its `groups`."""
     if groups is None:
         checks = [has_shape(port, "[channels]", "one value for each channel") for port in (factor, offset)]
@@ -90,17 +100,22 @@ def by_channel(factor: str, offset: str, *, groups: str | None = None) -> Affine
         checks = [sized, has_shape(offset, f"shapes.{factor}", f"as {factor} has")]
         grouped = f"shapes.{factor}[0] > {groups}"
         fields = u32(groups=groups, groupSize=f"channels // {groups}", planePieces="plane // width")
-    derive = {"affine": "'channel'", "grouped": grouped}
-    return Affine(factor, offset, derive=derive, element=None, unbroken="plane", fields=fields, checks=checks)
+    derive = {"affine": "'channel'", "grouped": grouped, "channelsLast": channels_last}
+    unbroken = f"channels // {groups or 'channels'} if channelsLast else plane"
+    return Affine(factor, offset, derive=derive, element=None, unbroken=unbroken, fields=fields, checks=checks)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Residual:
     """Ports that are added to the input as it is loaded, and the optional output that keeps that sum."""
 
-    skip: str
-    bias: str
-    sum: str
+    skip: str | None = None
+    bias: str | None = None
+    sum: str | None = None
+    skip_run: str = "1"
+    """How many lines in a row share one of a skip that has fewer."""
+    by_channel: str | None = None
+    """For a bias that goes by channel: when the skip too has just a value for each channel of each batch entry."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,9 +147,17 @@ class Normalization:
     result: str
     output: str
     affine: Affine | None = None
-    residual: Residual | None = None
+    residual: Residual = field(default_factory=Residual)
     given: GivenMoments | None = None
     statistics: Mapping[str, Statistic] = field(default_factory=dict)
+    settings: Derive = field(default_factory=dict)
+    """Further names that the templates read."""
+    fields: Sequence[Field] = ()
+    lengths_vary: bool = False
+    """Lines run along something that differs from call to call, such as time. It allows no optional ports."""
+    first: Sequence[Step] = ()
+    source: Scratch | None = None
+    """What the `first` steps leave to be normalized, in place of the port of the `lines`."""
     variant_id: str = "lines"
     suffixes: Mapping[str, str] = field(default_factory=dict)
     """For each optional port but the statistics, what it adds to a variant's id."""
@@ -155,7 +178,7 @@ class Normalization:
         shape = f"shapes.{self.lines.port}"
         outputs = {self.output: Port(shape=shape)}
         outputs |= {name: Port(each.dtype, optional=True, shape=each.shape) for name, each in self.statistics.items()}
-        if self.residual:
+        if self.residual.sum:
             outputs[self.residual.sum] = Port(optional=True, shape=shape)
         params = self._uniform([name for name, attribute in attributes.items() if attribute.type == "float"])
         return Operator(
@@ -167,36 +190,40 @@ class Normalization:
             types={"T": FLOATS, **(types or {})},
             attributes=attributes,
             tunables=TUNABLES,
-            derive=merged(derive or {}, self.lines.derive),
+            derive=merged(derive or {}, self.lines.derive, ANY_LENGTH_TEAM if self.lengths_vary else {}),
             checks=[*self.lines.checks, *checks, *(self.affine.checks if self.affine else ())],
-            variants=[self._variant(form, params) for form in forms(*self.suffixes)],
+            variants=[variant for form in forms(*self.suffixes) for variant in self._variants(form, params)],
         )
 
     def _uniform(self, float_attributes: Sequence[str]) -> Uniform:
-        floats = f32(**{name: f"attrs.{name}" for name in float_attributes})
-        fields = [*floats[:1], *(self.affine.fields if self.affine else ()), *floats[1:]]
-        return uniform([*fields, *(u32(skipLines=f"outer(shapes.{self.residual.skip}, -1)") if self.residual else ())])
+        fields = [*f32(**{name: f"attrs.{name}" for name in float_attributes}), *self.fields]
+        fields += self.affine.fields if self.affine else ()
+        if skip := self.residual.skip:
+            fields += u32(skipRun=self.residual.skip_run, skipLines=f"numel(shapes.{skip}) // max(lineLength, 1)")
+        return uniform(fields)
 
-    def _variant(self, form: Form, params: Uniform) -> Variant:
+    def _variants(self, form: Form, params: Uniform) -> list[Variant]:
         sources, operands = ([each for each in group if each.target not in form.absent] for group in self._bindings())
         bound = {binding.name for binding in (*sources, *operands)}
         target = write(self.output, "output", element="$piece")
         totals = read(TOTALS, element="$state")
-        wanted = [f"present.{name}" for name in self.statistics]
-        settings: Derive = {
-            "result": quoted(self.result),
-            "hasSkip": "skip" in bound,
-            "hasBias": "bias" in bound,
-            "hasOffset": "offset" in bound,
-            "keepsSum": "residual" in bound,
-            "staged": " or ".join([*wanted, "chunked and not givenState"]),
-        }
-        return Variant(
+        settings = merged(
+            self.fold,
+            self.settings,
+            self._operand_settings(),
+            {"result": quoted(self.result), "keepsSum": "residual" in bound},
+            {"hasSkip": "skip" in bound, "hasBias": "bias" in bound, "hasOffset": "offset" in bound},
+        )
+        staged = " or ".join([*(f"present.{name}" for name in self.statistics), "chunked and not givenState"])
+        skip_element = {"skipElement": "dtypes.T if skipByChannel else piece"} if self.residual.by_channel else {}
+        whole = line_pass("whole", "normalize", [*sources, *operands, target, params])
+        exact = Variant(
             "_".join([self.variant_id, *(self.suffixes[port] for port in form.present)]),
             when=form.when,
-            derive=merged(self.fold, self._layout(), settings),
+            derive=merged(settings, self._layout(), skip_element, {"staged": staged}),
             steps=[
-                only_if("not staged", line_pass("whole", "normalize", [*sources, *operands, target, params])),
+                *self.first,
+                only_if("not staged", whole),
                 only_if(
                     "staged",
                     *measure_and_join(sources, write(TOTALS, element="$state"), params),
@@ -205,33 +232,41 @@ class Normalization:
                 ),
             ],
         )
+        return [any_length_variant("normalize", settings, [whole]), exact] if self.lengths_vary else [exact]
 
     def _bindings(self) -> tuple[list[Storage], list[Storage]]:
         """Those that every pass over the values needs, and those that only the last does."""
-        sources, operands = [read(self.lines.port, "input", element="$piece")], []
+        sources, operands = [read(self.source or self.lines.port, "input", element="$piece")], []
         if affine := self.affine:
             operands.append(read(affine.factor, "factor", element=affine.element))
             operands += [read(affine.offset, "offset", element=affine.element)] if affine.offset else []
-        if residual := self.residual:
-            sources += [read(residual.skip, "skip", element="$piece"), read(residual.bias, "bias", element="$piece")]
+        residual = self.residual
+        if residual.skip:
+            sources.append(read(residual.skip, "skip", element="$skipElement" if residual.by_channel else "$piece"))
+        if residual.bias:
+            sources.append(read(residual.bias, "bias", element=None if residual.by_channel else "$piece"))
+        if residual.sum:
             operands.append(write(residual.sum, "residual", element="$piece"))
         if given := self.given:
             operands += [read(given.mean, "given_mean"), read(given.variance, "given_variance")]
         return sources, operands
 
-    def _layout(self) -> Derive:
-        skip = self.residual and self.residual.skip
+    def _operand_settings(self) -> Derive:
+        skip = self.residual.skip
         return merged(
             {"givenState": self.given.when if self.given else False},
             {"skipRepeats": f"numel(shapes.{skip}) != numel(shapes.{self.lines.port})"} if skip else {},
+            {"skipByChannel": self.residual.by_channel} if self.residual.by_channel else {},
             self.affine.derive if self.affine else {},
-            team_layout(
-                "normalize",
-                wide_teams="not givenState",
-                unbroken=self.affine.unbroken if self.affine else "unbroken",
-                # Eight halves and their skips take twice the registers.
-                piece_bytes="width * dtypeBytes(dtypes.T)" + (" * (2 if width == 8 else 1)" if skip else ""),
-            ),
+        )
+
+    def _layout(self) -> Derive:
+        return team_layout(
+            "normalize",
+            wide_teams="not givenState",
+            unbroken=self.affine.unbroken if self.affine else "unbroken",
+            # Eight halves and their skips take twice the registers.
+            piece_bytes="width * dtypeBytes(dtypes.T)" + (" * (2 if width == 8 else 1)" if self.residual.skip else ""),
         )
 
 

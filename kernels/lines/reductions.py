@@ -23,7 +23,15 @@ from kernels.compose import (
 )
 from kernels.lines.folds import EXPONENTIALS, MEAN, PRODUCT, Fold, extreme, norm, position, sum_of
 from kernels.lines.geometry import Lines, axis_in_range, has_channels, listed_axes, over_axes, rows
-from kernels.lines.layout import TUNABLES, line_pass, measure_and_join, team_layout, uniform
+from kernels.lines.layout import (
+    ANY_LENGTH_TEAM,
+    TUNABLES,
+    any_length_variant,
+    line_pass,
+    measure_and_join,
+    team_layout,
+    uniform,
+)
 
 SUMMABLE = (*FLOATS, "int32", "uint32", "int64")
 _ORDERED = (*SUMMABLE, "int8", "uint8")
@@ -46,17 +54,12 @@ def reduction(
     output_name, port = output
     source = read(lines.port, "input", element="$piece")
     target = write(output_name, "output", element="$outputType")
+    settings = {"result": quoted(result), "outputType": "'vec2u'" if port.dtype == "int64" else "dtypes.T"}
+    whole = line_pass("whole", "reduce", [source, target, uniform()])
     variant = Variant(
         "lines",
-        derive=merged(
-            fold,
-            team_layout("reduce", wide_teams="false"),
-            {"result": quoted(result), "outputType": "'vec2u'" if port.dtype == "int64" else "dtypes.T"},
-        ),
-        steps=[
-            only_if("not chunked", line_pass("whole", "reduce", [source, target, uniform()])),
-            only_if("chunked", *measure_and_join([source], target, uniform())),
-        ],
+        derive=merged(fold, team_layout("reduce", wide_teams="false"), settings),
+        steps=[only_if("not chunked", whole), only_if("chunked", *measure_and_join([source], target, uniform()))],
     )
     return Operator(
         f"ai.onnx.{name}",
@@ -67,9 +70,9 @@ def reduction(
         types={"T": dtypes},
         attributes=attributes or {},
         tunables=TUNABLES,
-        derive=lines.derive,
+        derive=merged(lines.derive, ANY_LENGTH_TEAM),
         checks=[*lines.checks, *checks],
-        variants=[variant],
+        variants=[any_length_variant("reduce", merged(fold, settings), [whole]), variant],
     )
 
 

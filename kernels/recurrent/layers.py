@@ -94,7 +94,7 @@ _SEQUENCES_TOGETHER = first_match(
 
 _FAULTS = fault_log("sequence_lens holds $value, but a length must be from 0 to the $limit steps of X.")
 _PROJECTED = Scratch("projected", "float32", "[steps * sequences, ceilDiv(columns, 4), 4]")
-_WEIGHTS = Scratch(
+ARRANGED = Scratch(
     "weights", "uint32", "ceilDiv(directions * hidden * hidden * pow2ceil(gates) * dtypeBytes(dtypes.T), 4)"
 )
 _BIASES = Scratch("biases", "float32", "2 * columns if present.B else 0")
@@ -104,7 +104,37 @@ _STATES = Scratch("states", "float32", "[2, stateCount, 4]", zeroed=True)
 _STATE_BINDING = write(_STATES, element="vec4f")
 
 
-def _layer(name: str, description: str, cell: Cell) -> Operator:
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    """How W and R come."""
+
+    hidden: str
+    checks: Sequence[Check]
+    steps: Sequence[Step]
+    """They fill ARRANGED from R, as arrange.wgsl.jinja does."""
+    input_weights: str | Scratch
+    """Of the shape (directions, gates x hidden, features)."""
+
+
+_FLOAT_WEIGHTS = Weights(
+    hidden="dim(shapes.R, 2)",
+    checks=[
+        has_shape("W", "[directions, gates * hidden, features]", "which is (directions, gates x hidden, features)"),
+        has_shape("R", "[directions, gates * hidden, hidden]", "which is (directions, gates x hidden, hidden)"),
+    ],
+    steps=[
+        Pass(
+            name="arrange_weights",
+            shader="recurrent/arrange.wgsl.jinja",
+            bindings=[read("R"), write(ARRANGED, element="$weight")],
+            dispatch=threads("directions * hidden * hidden", 256),
+        )
+    ],
+    input_weights="W",
+)
+
+
+def layer(op_id: str, description: str, cell: Cell, weights: Weights = _FLOAT_WEIGHTS) -> Operator:
     optional, state = Port(optional=True), Port(optional=True, shape="stateShape")
     every_step = "[sequences, steps, directions, hidden] if batchFirst else [steps, directions, sequences, hidden]"
     inputs = {"X": Port(), "W": Port(), "R": Port(), "B": optional}
@@ -119,7 +149,7 @@ def _layer(name: str, description: str, cell: Cell) -> Operator:
         "layout": integer(0, values=(0, 1)),
     }
     return Operator(
-        f"ai.onnx.{name}",
+        op_id,
         since_version=22,
         description=f"{description}, with its state in float32. A length of 0 leaves a state of zeros.",
         inputs=inputs | ({"initial_c": optional, "P": optional} if cell.has_memory else {}),
@@ -132,7 +162,7 @@ def _layer(name: str, description: str, cell: Cell) -> Operator:
             "steps": "dim(shapes.X, 1 if batchFirst else 0)",
             "sequences": "dim(shapes.X, 0 if batchFirst else 1)",
             "features": "dim(shapes.X, 2)",
-            "hidden": "dim(shapes.R, 2)",
+            "hidden": weights.hidden,
             "directions": "2 if attrs.direction == 'bidirectional' else 1",
             "gates": cell.gates,
             "phases": cell.ticks_each_step,
@@ -146,12 +176,12 @@ def _layer(name: str, description: str, cell: Cell) -> Operator:
             "mostHidden": "(device.limits.maxComputeWorkgroupStorageSize - 4096) / 4",
             "mostSteps": f"{_MOST_DISPATCHES} * ({_RESIDENT.ticks_each} if {_RESIDENT.when} else 1) // phases",
         },
-        checks=_checks(cell),
-        variants=[_variant(method, cell) for method in (_RESIDENT, _STEPWISE)],
+        checks=_checks(cell, weights),
+        variants=[_variant(method, cell, weights) for method in (_RESIDENT, _STEPWISE)],
     )
 
 
-def _checks(cell: Cell) -> list[Check]:
+def _checks(cell: Cell, weights: Weights) -> list[Check]:
     state = "a state for each direction and sequence"
     memory = [
         has_shape("initial_c", "stateShape", state),
@@ -159,12 +189,11 @@ def _checks(cell: Cell) -> list[Check]:
     ]
     return [
         Check("ranks.X == 3", "`X` must have three axes: steps and sequences, in the order of layout, and features"),
-        Check("ranks.R == 3", "`R` must be (directions, gates x hidden, hidden)"),
+        Check("ranks.R == 3", "`R` must have three axes, the first for the directions"),
         Check(
             "hidden == (attrs.hidden_size or hidden)", "hidden_size is `attrs.hidden_size`, but `R` has `hidden` units"
         ),
-        has_shape("W", "[directions, gates * hidden, features]", "which is (directions, gates x hidden, features)"),
-        has_shape("R", "[directions, gates * hidden, hidden]", "which is (directions, gates x hidden, hidden)"),
+        *weights.checks,
         has_shape("B", "[directions, 2 * gates * hidden]", "the biases of W and then those of R"),
         has_shape("sequence_lens", "[sequences]", "a length for each sequence"),
         has_shape("initial_h", "stateShape", state),
@@ -182,19 +211,13 @@ def _checks(cell: Cell) -> list[Check]:
     ]
 
 
-def _variant(method: _Method, cell: Cell) -> Variant:
-    arrange = Pass(
-        name="arrange_weights",
-        shader="recurrent/arrange.wgsl.jinja",
-        bindings=[read("R"), write(_WEIGHTS, element="$weight")],
-        dispatch=threads("directions * hidden * hidden", 256),
-    )
+def _variant(method: _Method, cell: Cell, weights: Weights) -> Variant:
     recur = Pass(
         name="recur",
         shader=f"recurrent/{cell.shader}.wgsl.jinja",
         bindings=[
             read(_PROJECTED),
-            read(_WEIGHTS, element="$weight"),
+            read(ARRANGED, element="$weight"),
             *map(read, (_BIASES, _PEEPHOLES, _LENGTHS)),
             _STATE_BINDING,
             write("Y"),
@@ -214,12 +237,12 @@ def _variant(method: _Method, cell: Cell) -> Variant:
             "together": f"tunables.TOGETHER or ({_SEQUENCES_TOGETHER})",
         },
         steps=[
-            arrange,
+            *weights.steps,
             _take("biases", "B", write(_BIASES), "biases[i] = f32(B[i])"),
             only_if("present.sequence_lens", _TAKE_LENGTHS),
             _take("states", "initial_h", _STATE_BINDING, "states[i] = vec4f(vec2f(f32(initial_h[i])), 0, 0)"),
             *(_TAKE_MEMORY if cell.has_memory else []),
-            _PROJECT,
+            _project(weights.input_weights),
             Repeat("runs", [recur]),
             _give("states", "Y_h", component="y"),
             *([_give("cells", "Y_c", component="z")] if cell.has_memory else []),
@@ -254,54 +277,52 @@ _TAKE_LENGTHS = Pass(
     dispatch=threads("sequences", 256),
 )
 
-_PROJECT = Pass(
-    name="project",
-    shader="recurrent/project.wgsl.jinja",
-    derive={
-        "tall": "steps * sequences > 32",
-        "blockM": "64 if tall else 16",
-        "blockN": "64 if tall else 32",
-        "blocksM": "ceilDiv(steps * sequences, blockM)",
-        "blocksN": "ceilDiv(columns, blockN)",
-        "wide": "features % 4 == 0",
-        "element": "'vec4<' ~ T ~ '>' if wide else T",
-    },
-    bindings=[
-        read("X", "a", element="$element"),
-        read("W", "b", element="$element"),
-        write(_PROJECTED, element="vec4f"),
-        Uniform(
-            [
-                *u32(M="steps * sequences", N="columns", K="features", blocksM="blocksM", blocksN="blocksN"),
-                *u32(layers=1, slices=1, sliceK="features", aStride="features // 4", bStride="features // 4"),
-            ]
-        ),
-    ],
-    dispatch=workgroups("blocksM * blocksN"),
+
+def _project(input_weights: str | Scratch) -> Pass:
+    return Pass(
+        name="project",
+        shader="recurrent/project.wgsl.jinja",
+        derive={
+            "tall": "steps * sequences > 32",
+            "blockM": "64 if tall else 16",
+            "blockN": "64 if tall else 32",
+            "blocksM": "ceilDiv(steps * sequences, blockM)",
+            "blocksN": "ceilDiv(columns, blockN)",
+            "wide": "features % 4 == 0",
+            "element": "'vec4<' ~ T ~ '>' if wide else T",
+        },
+        bindings=[
+            read("X", "a", element="$element"),
+            read(input_weights, "b", element="$element"),
+            write(_PROJECTED, element="vec4f"),
+            Uniform(
+                [
+                    *u32(M="steps * sequences", N="columns", K="features", blocksM="blocksM", blocksN="blocksN"),
+                    *u32(layers=1, slices=1, sliceK="features", aStride="features // 4", bStride="features // 4"),
+                ]
+            ),
+        ],
+        dispatch=workgroups("blocksM * blocksN"),
+    )
+
+
+LSTM_CELL = Cell(
+    shader="lstm",
+    gates=4,
+    activations=["Sigmoid", "Tanh", "Tanh"],
+    has_memory=True,
+    attributes={"input_forget": flag()},
+)
+_GRU_CELL = Cell(
+    shader="gru",
+    gates=3,
+    activations=["Sigmoid", "Tanh"],
+    ticks_each_step="1 if attrs.linear_before_reset else 2",
+    attributes={"linear_before_reset": flag()},
 )
 
 LAYERS = [
-    _layer("RNN", "A simple recurrent layer", Cell(shader="rnn", gates=1, activations=["Tanh"])),
-    _layer(
-        "GRU",
-        "A layer of gated recurrent units",
-        Cell(
-            shader="gru",
-            gates=3,
-            activations=["Sigmoid", "Tanh"],
-            ticks_each_step="1 if attrs.linear_before_reset else 2",
-            attributes={"linear_before_reset": flag()},
-        ),
-    ),
-    _layer(
-        "LSTM",
-        "A layer of long short-term memory",
-        Cell(
-            shader="lstm",
-            gates=4,
-            activations=["Sigmoid", "Tanh", "Tanh"],
-            has_memory=True,
-            attributes={"input_forget": flag()},
-        ),
-    ),
+    layer("ai.onnx.RNN", "A simple recurrent layer", Cell(shader="rnn", gates=1, activations=["Tanh"])),
+    layer("ai.onnx.GRU", "A layer of gated recurrent units", _GRU_CELL),
+    layer("ai.onnx.LSTM", "A layer of long short-term memory", LSTM_CELL),
 ]

@@ -5,6 +5,7 @@ import pytest
 
 import wgkernels as wk
 from tests.browser.one_node import both_runtimes
+from tests.support.arrays import any_bytes, normal
 from tests.support.recurrent import random_inputs, recur, sigmoid
 
 full_device = pytest.mark.parametrize("gpu", ["full"], indirect=True)
@@ -109,3 +110,22 @@ def test_activations_clip_and_lengths_in_a_model_agree_with_onnxruntime(gpu, op)
 def test_attributes_that_do_not_fit_are_refused(gpu, attrs, cause):
     with pytest.raises(wk.CallError, match=cause):
         gpu.run("ai.onnx.GRU", random_inputs("GRU", 2, 1, 3, 4), attrs=attrs)
+
+
+@full_device
+@pytest.mark.parametrize("dtype, scale_shape", [(np.uint8, (2,)), (np.int8, (2, 4 * 12))])
+def test_quantized_weights_give_what_their_real_values_do(gpu, dtype, scale_shape):
+    op_id, attrs = "com.microsoft.DynamicQuantizeLSTM", {"direction": "bidirectional", "hidden_size": 12}
+    real = random_inputs("LSTM", 6, 3, 10, 12, directions=2)
+    inputs = dict(real)
+    for port in "WR":
+        inputs[port] = any_bytes(dtype, 2, real[port].shape[2], 48)
+        inputs[f"{port}_scale"] = (1 + np.abs(normal(*scale_shape))) / 1000
+        inputs[f"{port}_zero_point"] = np.full(scale_shape, 120 if dtype is np.uint8 else 0, dtype)
+        scale, zero = (inputs[f"{port}_{part}"].reshape(2, 1, -1) for part in ("scale", "zero_point"))
+        real[port] = ((inputs[port].astype(float) - zero) * scale).swapaxes(1, 2)
+    want = recur("LSTM", real, direction="bidirectional")
+    gpu.check_every_variant(op_id, inputs, attrs=attrs, want=want)
+    # onnxruntime rounds X and the state to 8 bits.
+    for got in both_runtimes(gpu, op_id, inputs, attrs, list(want)):
+        np.testing.assert_allclose(got[0], want["Y"], atol=0.02)

@@ -143,6 +143,22 @@ def group_query_attention(batch=1, tokens=3, past=4, width=16):
     return given(q, k, v, *cache, full(total - 1, batch), None, np.cos(angles), np.sin(angles), **attrs)
 
 
+def quantized_lstm(steps=3, batch=2, width=5, hidden=4):
+    (w, *of_w), (r, *of_r) = (quantized(1, depth, 4 * hidden, per=(1,)) for depth in (width, hidden))
+    return given(real(steps, batch, width), w, r, *[None] * 5, *of_w, *of_r, hidden_size=hidden, all_outputs=True)
+
+
+def linear_attention(batch=2, tokens=3, width=4, value_width=5):
+    q, k, v = (real(batch, tokens, 2 * size) / 2 for size in (width, width, value_width))
+    state, gates = real(batch, 2, width, value_width), (-share(batch, tokens, 2), share(batch, tokens, 2))
+    return given(q, k, v, state, *gates, q_num_heads=2, kv_num_heads=2, all_outputs=True)
+
+
+def embed_layer_normalization(batch=2, tokens=3, n=8):
+    words, segments, mask = (below(2, batch, tokens, dtype=np.int32) for _ in range(3))
+    return given(words, segments, real(5, n), real(4, n), real(2, n), real(n), real(n), mask, all_outputs=True)
+
+
 def quantized_convolution(n=2, c=3, h=6, w=7, m=4):
     image, filters = quantized(n, c, h, w), quantized(m, c, 3, 3)
     return given(*image, *filters, share(), u8(), i32(m), pads=[1, 1, 1, 1])
@@ -231,6 +247,19 @@ _TABLE = {
     "com.microsoft.SkipSimplifiedLayerNormalization": lambda b=2, m=3, n=8: given(
         real(b, m, n), real(b, m, n), real(n), real(n), all_outputs=True
     ),
+    "com.microsoft.EmbedLayerNormalization": embed_layer_normalization,
+    "com.microsoft.GroupNorm": lambda n=2, h=3, c=2: given(
+        real(n, h, 2, 2 * c), real(2 * c), real(2 * c), groups=2, activation=1
+    ),
+    "com.microsoft.SkipGroupNorm": lambda n=2, h=3, c=2: given(
+        real(n, h, 2, 2 * c), real(2 * c), real(2 * c), real(n, 2 * c), real(2 * c), groups=2, activation=0
+    ),
+    "com.microsoft.BiasSoftmax": lambda b=2, m=3, n=5: given(
+        real(b, m, n), real(b, 1, n), axis=2, is_inner_broadcast=1
+    ),
+    "com.microsoft.QLinearSoftmax": lambda m=3, n=5: given(
+        u8(m, n), X_scale=1 / 32, y_scale=1 / 256, y_zero_point=0, opset=13
+    ),
     "DFT": lambda b=2, n=8: given(real(b, n, 2)),
     "DFT-padded": lambda b=2, n=5, length=8: given(real(b, n, 1), dft_length=length, onesided=1),
     "STFT": lambda b=2, n=16, frame=8: given(real(b, n, 1), None, share(frame), frame_step=4, frame_length=frame),
@@ -311,6 +340,11 @@ _TABLE = {
     "RNN": recurrent(gates=1, states=1),
     "GRU": recurrent(gates=3, states=1),
     "LSTM": recurrent(gates=4, states=2),
+    "com.microsoft.DynamicQuantizeLSTM": quantized_lstm,
+    "CausalConvWithState com.microsoft.CausalConvWithState": lambda b=2, c=3, steps=5, history=2: given(
+        real(b, c, steps), real(c, 1, history + 1), real(c), real(b, c, history), activation="silu"
+    ),
+    "LinearAttention com.microsoft.LinearAttention": linear_attention,
     "RotaryEmbedding": lambda batch=2, heads=2, tokens=3, pairs=4, places=6: given(
         real(batch, heads, tokens, 2 * pairs), real(places, pairs), real(places, pairs), below(places, batch, tokens)
     ),

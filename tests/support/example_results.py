@@ -10,6 +10,7 @@ from wgkernels.package import load_builtin
 _OPSET = 24
 # Operators that were dropped before that opset, or came after it.
 _OTHER_OPSETS = {"Upsample": 9, "Scatter": 10, "Multinomial": 21, "BitCast": 26, "CumProd": 26, "SwiGLU": 28}
+_OTHER_OPSETS |= dict.fromkeys(("CausalConvWithState", "LinearAttention"), 29)
 # Of the attributes that are inputs in a model, those that are not int64.
 _INPUT_DTYPES = {"total_sequence_length": np.int32} | dict.fromkeys(("scales", "start", "limit", "delta"), np.float32)
 # For the examples' calls: the axis whose size the data decides, and the largest that it can be.
@@ -91,5 +92,8 @@ def _one_node(op_id, call):
         for name, array in feeds.items()
     ]
     graph = helper.make_graph([node], op_type, given, list(map(helper.make_empty_tensor_value_info, wanted)))
-    opsets = [helper.make_opsetid("", _OTHER_OPSETS.get(op_type, _OPSET)), helper.make_opsetid("com.microsoft", 1)]
+    opsets = [
+        helper.make_opsetid("", _OTHER_OPSETS.get(op_id.removeprefix("ai.onnx."), _OPSET)),
+        helper.make_opsetid("com.microsoft", 1),
+    ]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10), feeds

@@ -1,10 +1,67 @@
-"""What the reductions, normalizations and scans plan, which needs no GPU."""
+"""What the reductions, normalizations, scans and attentions plan, which needs no GPU."""
 
 import pytest
 
 from wgkernels import CallError, Spec
 from wgkernels.package import load_builtin
 from wgkernels.plan import DeviceInfo, Request, make_plan
+from wgkernels.plan.profiles import PROFILES
+
+GROUPED = "com.microsoft.GroupQueryAttention"
+TEXTS = range(5, 70)
+CACHES = [*range(1, 10), 127, 128, 129, 255, 256, 257, 1000, 1001, 2047]
+
+
+def floats(**shapes):
+    return {name: Spec(shape, "float32") for name, shape in shapes.items()}
+
+
+def decoding_step(past, *, in_place=False):
+    cache = (1, 3, past, 64)
+    inputs = floats(query=(1, 1, 960), past_key=cache, past_value=cache, cos_cache=(8192, 32), sin_cache=(8192, 32))
+    attrs = {"num_heads": 9, "kv_num_heads": 3, "do_rotary": 1, "total_sequence_length": 0 if in_place else past + 1}
+    aliases = (("past_key", "present_key"), ("past_value", "present_value")) if in_place else ()
+    return Request(inputs | {"seqlens_k": Spec((1,), "int32")}, attrs, aliases=aliases)
+
+
+def step_with_past(past):
+    new, cache = (1, 6, 1, 64), (1, 6, past, 64)
+    inputs = floats(Q=new, K=new, V=new, past_key=cache, past_value=cache)
+    return Request(inputs, outputs=dict.fromkeys(["present_key", "present_value"]))
+
+
+def text_attention(tokens):
+    heads = (1, 12, tokens, 32)
+    return Request(floats(Q=heads, K=heads, V=heads, attn_mask=(1, 1, 1, tokens)))
+
+
+# The operator, its call for each length, the lengths, and how many dispatches each takes.
+FAMILIES = {
+    "a text's scores": ("ai.onnx.Softmax", lambda n: Request(floats(input=(1, 12, n, n))), TEXTS, 1),
+    "a token's scores": ("ai.onnx.Softmax", lambda n: Request(floats(input=(1, 9, 1, n))), CACHES, 1),
+    "a mean over tokens": ("ai.onnx.ReduceMean", lambda n: Request(floats(data=(1, n, 384)), {"axes": [1]}), TEXTS, 1),
+    "a mask's count": (
+        "ai.onnx.ReduceSum",
+        lambda n: Request({"data": Spec((1, n), "int64")}, {"axes": [1]}),
+        CACHES,
+        1,
+    ),
+    "a mask's positions": ("ai.onnx.CumSum", lambda n: Request({"x": Spec((1, n), "int64")}, {"axis": 1}), CACHES, 1),
+    "a text's norm": ("ai.onnx.LayerNormalization", lambda n: Request(floats(X=(1, n, 384), Scale=(384,))), TEXTS, 1),
+    "a text's attention": ("ai.onnx.Attention", text_attention, TEXTS, 1),
+    "a step of attention": ("ai.onnx.Attention", step_with_past, CACHES, 3),
+    "a growing cache": (GROUPED, decoding_step, CACHES, 3),
+    "a cache in place": (GROUPED, lambda n: decoding_step(n, in_place=True), CACHES, 2),
+}
+
+
+@pytest.mark.parametrize("profile", ["default", "nvidia"])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_length_takes_the_same_shaders(family, profile):
+    op_id, request, lengths, dispatches = FAMILIES[family]
+    plans = [make_plan(load_builtin(op_id), request(length), PROFILES[profile]) for length in lengths]
+    (shaders,) = {tuple(step.wgsl for step in plan.passes) for plan in plans}
+    assert len(shaders) == dispatches
 
 
 def test_a_scan_refuses_an_axis_that_is_on_the_gpu():
