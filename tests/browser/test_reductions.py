@@ -156,3 +156,15 @@ def test_arg_reductions_break_ties_by_index(gpu, name, shape, axis, dtype, last)
 def test_global_pools(gpu, name, attrs, formula):
     x = normal(3, 512, 7, 7)
     gpu.check_every_variant(f"ai.onnx.{name}", {"X": x}, want=formula(f64(x), axis=(2, 3), keepdims=True), attrs=attrs)
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+@pytest.mark.parametrize("shape", [(33, 128, 1), (3, 2048, 1), (2, 8192, 1), (2, 128, 37), (1, 1024, 5)])
+def test_the_longest_line_of_each_team_for_any_length(gpu, shape):
+    data, attrs = normal(*shape), {"keepdims": 0}
+    data[:, -1] = 9
+    for name, want, axis in [
+        ("ReduceSumSquare", (f64(data) ** 2).sum(1), {"axes": [1]}),
+        ("ArgMax", data.argmax(1), {"axis": 1}),
+    ]:
+        assert "any_length" in gpu.check_every_variant(f"ai.onnx.{name}", {"data": data}, want=want, attrs=attrs | axis)

@@ -8,27 +8,18 @@ import numpy as np
 
 from wgkernels.onnx.graph import Graph, Node
 
-_FLOAT_OPERATORS = {
-    f"com.microsoft.QLinear{name}": name for name in ("AveragePool", "Concat", "GlobalAveragePool", "Softmax")
-}
-_SOFTMAX_OF_ONE_AXIS = 13
+_FLOAT_OPERATORS = {f"com.microsoft.QLinear{name}": name for name in ("AveragePool", "Concat", "GlobalAveragePool")}
 
 
 def expand_qlinear(model: Graph) -> None:
     for graph in model.with_subgraphs():
         graph.nodes = [
-            part
-            for node in graph.nodes
-            for part in (_Expansion(model, node).nodes if _expands(node, model) else [node])
+            part for node in graph.nodes for part in (_Expansion(model, node).nodes if _expands(node) else [node])
         ]
 
 
-def _expands(node: Node, model: Graph) -> bool:
-    """A Softmax names the opset whose meaning it has, and a plain one has that of the model."""
-    if node.op_id not in _FLOAT_OPERATORS or len(node.inputs) < 4:
-        return False
-    opset = model.opset or _SOFTMAX_OF_ONE_AXIS
-    return bool((node.attrs.get("opset", opset) < _SOFTMAX_OF_ONE_AXIS) == (opset < _SOFTMAX_OF_ONE_AXIS))
+def _expands(node: Node) -> bool:
+    return node.op_id in _FLOAT_OPERATORS and len(node.inputs) >= 4
 
 
 class _Expansion:
@@ -47,8 +38,6 @@ class _Expansion:
         self.nodes.append(Node("ai.onnx.QuantizeLinear", [result, scale, zero_point], node.outputs, name=node.name))
 
     def _compute(self, op_type: str, operands: list[str], attrs: dict[str, Any]) -> str:
-        if op_type == "Softmax":
-            return self._add(op_type, *operands, axis=attrs.get("axis", -1))
         if not attrs.pop("channels_last", 0):
             return self._add(op_type, *operands, **attrs)
         spatial = len(attrs["kernel_shape"]) if "kernel_shape" in attrs else 2
