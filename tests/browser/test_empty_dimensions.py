@@ -64,7 +64,10 @@ BY_NUMPY = {
     "ms.GroupNorm": like_first,
     "ms.SkipGroupNorm": like_first,
     "ms.BiasSoftmax": like_first,
-    "ms.QLinearSoftmax": like_first,
+    "ms.EmbedLayerNormalization n": lambda *inputs: [np.empty((2, 3, 0)), inputs[-1].sum(1), np.empty((2, 3, 0))],
+    "ms.DynamicQuantizeLSTM batch": lambda *_: [np.empty((3, 1, 0, 4)), *2 * [np.empty((1, 0, 4))]],
+    "ms.DynamicQuantizeLSTM hidden": lambda *_: [np.empty((3, 1, 2, 0)), *2 * [np.empty((1, 2, 0))]],
+    "CausalConvWithState c": lambda x, weight, bias, past: [x, past],
     "GlobalAveragePool c": lambda x: [x[..., :1, :1]],
     "GlobalMaxPool": lambda x: [x.max((2, 3), keepdims=True, initial=-np.inf)],
     "SimplifiedLayerNormalization": lambda x, scale: [x, for_each_row(x, np.nan)],
@@ -88,9 +91,10 @@ BY_NUMPY = {
 
 def wanted(name, size, call):
     op_id = BY_NAME[name].op_id
-    if outputs := by_reference(op_id, call) or by_onnxruntime(op_id, call):
+    compute = BY_NUMPY.get(f"{name} {size}")  # First, since onnxruntime aborts the process on some.
+    if not compute and (outputs := by_reference(op_id, call) or by_onnxruntime(op_id, call)):
         return outputs
-    compute = BY_NUMPY.get(f"{name} {size}") or BY_NUMPY.get(name)
+    compute = compute or BY_NUMPY.get(name)
     assert compute, "the reference and onnxruntime refuse this call"
     return compute(*map(f64, call.inputs.values()))
 
