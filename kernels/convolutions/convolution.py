@@ -12,8 +12,9 @@ from kernels.convolutions.results import Results
 from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.tiled import tiled
+from kernels.products.weights import WEIGHT_FORM
 
-_SUFFIXES = {"x_zero_point": "_x", "w_zero_point": "_w", "B": "_bias", "Z": "_residual"}
+_SUFFIXES = {"x_zero_point": "_x", "w_zero_point": "_w", "B": "_bias", "Z": "_residual", "mask": "_mask"}
 
 BIAS_FITS = Check(
     "not present.B or sameShape(shapes.B, [filters])", "`B` must be a vector of `filters` values, one for each filter"
@@ -52,6 +53,7 @@ def convolution(
     after: Callable[[Form, Product], Sequence[Step]] = lambda *_: (),
 ) -> Operator:
     """The passes of `after` follow those of every method."""
+    uses_matrices = sources.is_regular and sources.sums == "f32"
     variants = []
     for form in forms(*(name for name, port in ports.inputs.items() if port.optional)):
         product = Product(
@@ -64,8 +66,10 @@ def convolution(
         product = product.followed_by(after(form, product))
         suffix = "".join(_SUFFIXES[name] for name in form.present).replace("_x_w", "_xw")
         operands = in_place(sources, form)
-        variants += [direct(f"direct{suffix}", product, operands), tiled(f"blocks{suffix}", product, operands)]
-        if sources.sums == "f32":
+        variants.append(tiled(f"blocks{suffix}", product, operands))
+        if sources.is_regular:
+            variants.append(direct(f"direct{suffix}", product, operands))
+        if uses_matrices:
             variants.append(on_matrices(f"blocks_sgmat{suffix}", product, interleaved(sources)))
     return Operator(
         op_id,
@@ -80,10 +84,11 @@ def convolution(
             geometry.derive,
             AS_PRODUCT,
             product_basics(sources.sums, planning=PLANNING),
+            WEIGHT_FORM,
             sources.derive,
             results.derive,
             {"addsBias": "present.B", "yElement": "quad if wideY else dtypes.T"},
-            FLOAT_MATRIX if sources.sums == "f32" else {},
+            FLOAT_MATRIX if uses_matrices else {},
         ),
         checks=[*geometry.checks, *([BIAS_FITS] if "B" in ports.inputs else []), *checks],
         variants=variants,

@@ -7,8 +7,9 @@ from kernels.convolutions.convolution import Ports, convolution
 from kernels.convolutions.geometry import forward
 from kernels.convolutions.methods import Sources
 from kernels.convolutions.results import SUMS
-from kernels.products.integer.operators import BYTES
+from kernels.products.quantized.layer import one_value
 from kernels.products.requantize import requantize
+from kernels.products.weights import BYTES
 
 _PER_FILTER = "One value, or one for each filter."
 
@@ -16,14 +17,10 @@ _SOURCES = Sources(
     image="x",
     filters="w",
     sums="i32",
-    zero_points=["x_zero_point", "w_zero_point"],
+    further={"x_zero_point": "i32", "w_zero_point": "i32"},
     template="convolutions/integer-operands.wgsl.jinja",
     fields=u32(zeroStride="1 if present.w_zero_point and numel(shapes.w_zero_point) != 1 else 0"),
 )
-
-
-def _one_value(port: str) -> Check:
-    return Check(f"not present.{port} or numel(shapes.{port}) == 1", f"`{port}` must have one value")
 
 
 def _one_or_per_filter(port: str) -> Check:
@@ -48,7 +45,7 @@ def conv_integer() -> Operator:
         geometry=forward("x", "w"),
         sources=_SOURCES,
         results=SUMS,
-        checks=[_one_value("x_zero_point"), _one_or_per_filter("w_zero_point")],
+        checks=[one_value("x_zero_point"), _one_or_per_filter("w_zero_point")],
     )
 
 
@@ -76,7 +73,7 @@ def qlinear_conv() -> Operator:
         sources=_SOURCES,
         results=SUMS,
         checks=[
-            *map(_one_value, ["x_scale", "x_zero_point", "y_scale", "y_zero_point"]),
+            *map(one_value, ["x_scale", "x_zero_point", "y_scale", "y_zero_point"]),
             *map(_one_or_per_filter, ["w_scale", "w_zero_point"]),
         ],
         after=lambda *_: [scale],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from kernels.compose import (
@@ -34,7 +34,10 @@ class Sources:
     before: Sequence[Step] = ()
     """The passes that make the filters."""
     sums: Sums = "f32"
-    zero_points: Sequence[str] = ()
+    further: Mapping[str, str | None] = field(default_factory=dict)
+    """Other ports that the template reads, with their WGSL types."""
+    is_regular: bool = True
+    """The windows lie on a grid, so that every method can read them."""
     template: str = "convolutions/operands.wgsl.jinja"
     derive: Derive = field(default_factory=dict)
     fields: Sequence[Field] = ()
@@ -49,7 +52,7 @@ _REGISTER_TILE: Derive = {
     "pieceSize": "4 if steadyLength and imageSize[2] % 4 == 0 and unrolled[2] == window[2] and stride[2] <= 4 else 1",
     "lead": "ceilDiv(pad[2], 4) * 4 - pad[2] if pieceSize == 4 else 0",
     "aStride": "ceilDiv(gemmK, pieceSize)",
-    "aElement": "dtypes.T",
+    "aElement": "'u32' if packedWeights else dtypes.T",
     "bElement": "quad if pieceSize == 4 else dtypes.T",
     "wideY": "wideY and windows[2] % 4 == 0",
     "yElement": "quad if wideY else dtypes.T",
@@ -82,13 +85,13 @@ def in_place(sources: Sources, form: Form) -> Operands:
         bindings=[
             read(sources.filters, "a", element="$aElement"),
             read(sources.image, "b", element="$bElement"),
-            *(read(port, element="i32") for port in sources.zero_points if port not in form.absent),
+            *(read(port, element=element) for port, element in sources.further.items() if port not in form.absent),
         ],
         derive={
             "wideA": "gemmK % 4 == 0",
-            "wideB": "sumType == 'f32' and pointwise and steadyLength and outputs % 4 == 0",
+            "wideB": sources.is_regular and "sumType == 'f32' and pointwise and steadyLength and outputs % 4 == 0",
             "wholePiece": WHOLE_PIECE,
-            "aElement": "wholePiece if wideA else dtypes.T",
+            "aElement": "'u32' if packedWeights else wholePiece if wideA else dtypes.T",
             "bElement": "wholePiece if wideB else dtypes.T",
             "aStride": "ceilDiv(gemmK, pieceSize)",
         },

@@ -1,14 +1,17 @@
 from kernels.compose import Check, Port, reals, text
 from kernels.convolutions.convolution import convolution, float_ports
+from kernels.convolutions.deformable import deform_conv
 from kernels.convolutions.geometry import forward
 from kernels.convolutions.integers import conv_integer, qlinear_conv
 from kernels.convolutions.methods import Sources
 from kernels.convolutions.results import ACTIVATED
 from kernels.convolutions.transpose import conv_transpose
 from kernels.products.epilogue import ACTIVATIONS
+from kernels.products.weights import with_packed_weights
 
 _FILTERS = "(filters, channels / group)"
 _PARAMS_NEEDED = "({'LeakyRelu': 1, 'HardSigmoid': 2, 'Clip': 2}[givenActivation] or 0)"
+_OF_INTEGERS = [conv_integer(), qlinear_conv()]
 
 OPERATORS = [
     convolution(
@@ -39,6 +42,7 @@ OPERATORS = [
         ],
     ),
     conv_transpose(),
-    conv_integer(),
-    qlinear_conv(),
+    deform_conv(),
+    *_OF_INTEGERS,
+    *(with_packed_weights(operator, "w") for operator in _OF_INTEGERS),
 ]

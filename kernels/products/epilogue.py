@@ -5,7 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
-from kernels.compose import Attribute, Check, Derive, Field, Form, Port, Storage, f32, quoted, read, real, text, write
+from kernels.compose import (
+    Attribute,
+    Check,
+    Derive,
+    Field,
+    Form,
+    Port,
+    Scratch,
+    Storage,
+    f32,
+    quoted,
+    read,
+    real,
+    text,
+    write,
+)
 
 ACTIVATIONS = ("Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid")
 """Those that onnxruntime fuses into a product. activation.wgsl.jinja has a few more."""
@@ -15,9 +30,10 @@ ACTIVATIONS = ("Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid")
 class Term:
     """A further input of the formula. Made by the functions below."""
 
-    port: str
-    optional: bool
-    fits: Check
+    source: str | Scratch
+    """A port, or what an earlier pass has written."""
+    optional: bool = False
+    fits: Check | None = None
     by_row: str | bool
     by_column: str | bool
     is_read: str = "true"
@@ -30,24 +46,24 @@ def per_column(port: str, *, optional: bool = False) -> Term:
         f"`{port}` must have one value, or one for each of the `gemmN` columns",
     )
     by_column = f"present.{port} and numel(shapes.{port}) > 1"
-    return Term(port=port, optional=optional, fits=fits, by_row=False, by_column=by_column)
+    return Term(source=port, optional=optional, fits=fits, by_row=False, by_column=by_column, is_read=f"present.{port}")
 
 
 def like_result(port: str, *, optional: bool = False) -> Term:
     """It has the shape of Y."""
     fits = Check(f"not present.{port} or sameShape(shapes.{port}, shapes.Y)", f"`{port}` must have the shape of `Y`")
-    return Term(port=port, optional=optional, fits=fits, by_row=True, by_column=True)
+    return Term(source=port, optional=optional, fits=fits, by_row=True, by_column=True, is_read=f"present.{port}")
 
 
 def broadcast_to_matrix(port: str, *, is_read: str = "true") -> Term:
     """It is optional, and is stretched as in NumPy to a Y of two axes. Unless `is_read` holds, it counts as absent."""
     return Term(
-        port=port,
+        source=port,
         optional=True,
         fits=Check(f"not present.{port} or broadcastable(shapes.{port}, shapes.Y)", f"`{port}` must broadcast to `Y`"),
         by_row=f"present.{port} and ranks.{port} == 2 and shapes.{port}[0] > 1",
         by_column=f"present.{port} and ranks.{port} > 0 and shapes.{port}[-1] > 1",
-        is_read=is_read,
+        is_read=f"present.{port} and ({is_read})",
     )
 
 
@@ -65,7 +81,9 @@ class Epilogue:
 
     @property
     def inputs(self) -> dict[str, Port]:
-        return {term.port: Port(optional=term.optional) for term in self.terms.values()}
+        return {
+            term.source: Port(optional=term.optional) for term in self.terms.values() if isinstance(term.source, str)
+        }
 
     @property
     def attributes(self) -> dict[str, Attribute]:
@@ -77,14 +95,14 @@ class Epilogue:
 
     @property
     def checks(self) -> list[Check]:
-        return [term.fits for term in self.terms.values()]
+        return [term.fits for term in self.terms.values() if term.fits]
 
     @property
     def derive(self) -> Derive:
         terms = [
             {
                 "name": quoted(name),
-                "isRead": f"present.{term.port} and ({term.is_read})",
+                "isRead": term.is_read,
                 "byRow": term.by_row,
                 "byColumn": term.by_column,
             }
@@ -108,6 +126,6 @@ class Epilogue:
         return [*f32(**{name: f"attrs.{name}" for name in self.parameters}), *(of_activation * bool(self.activations))]
 
     def bindings(self, form: Form) -> list[Storage]:
-        given = {name: term for name, term in self.terms.items() if term.port not in form.absent}
-        terms = [read(term.port, f"term_{name}", element=f"${name}Term") for name, term in given.items()]
+        given = {name: term for name, term in self.terms.items() if term.source not in form.absent}
+        terms = [read(term.source, f"term_{name}", element=f"${name}Term") for name, term in given.items()]
         return [*terms, write("Y", "y", element="$yElement")]

@@ -25,6 +25,8 @@ class MatrixMethod:
     serves_few_rows: str
 
 
+_THIN_PIECE = "8 if dtypes.T == 'f16' and aLength % 8 == 0 and bLength % 8 == 0 else 4"
+
 _PADDED_OPERANDS = MatrixMethod(
     derive=FLOAT_MATRIX,
     variant=lambda id, product: on_matrices(id, product, both(padded("a"), padded("b"))),
@@ -52,8 +54,9 @@ def fused_product(
     variants = []
     for form in forms(*(name for name, port in epilogue.inputs.items() if port.optional)):
         product = Product(when=form.when, results=epilogue.bindings(form), fields=fields)
-        suffix = _suffix(form)
-        variants.append(thin(f"gemv{suffix or '_plain'}", product, operands, matrices=matrices.serves_few_rows))
+        suffix = form_suffix(form)
+        gemv = f"gemv{suffix or '_plain'}"
+        variants.append(thin(gemv, product, operands, piece_size=_THIN_PIECE, matrices=matrices.serves_few_rows))
         for name, when in (named_cases or {"blocks": []}).items():
             case = replace(product, when=[*product.when, *when])
             variants += [matrices.variant(f"{name}_sgmat{suffix}", case), tiled(name + suffix, case, operands)]
@@ -69,9 +72,9 @@ def fused_product(
         derive=merged(layout.derive, product_basics(), lines_of("a"), lines_of("b"), epilogue.derive, matrices.derive),
         checks=[*layout.checks, *epilogue.checks],
         variants=variants,
-        parts=product_parts(operands=layout.template, finish="products/finish.wgsl.jinja"),
+        parts=product_parts(operands="products/dense-operands.wgsl.jinja", finish="products/finish.wgsl.jinja"),
     )
 
 
-def _suffix(form: Form) -> str:
+def form_suffix(form: Form) -> str:
     return "".join("_bias" if port == "C" else f"_{port}" for port in form.present)

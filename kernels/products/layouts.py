@@ -15,7 +15,6 @@ class Layout:
     """The three sizes and `products`; for each side, how many matrices it has, and whether it runs along K."""
     checks: Sequence[Check]
     result_shape: str
-    template: str
     fields: Sequence[Field] = field(default_factory=list)
 
 
@@ -53,7 +52,6 @@ TWO_MATRICES = Layout(
     },
     checks=[*(Check(f"ranks.{port} == 2", f"`{port}` must be a matrix") for port in "AB"), same_depth("A", "B")],
     result_shape="[gemmM, gemmN]",
-    template="products/two-matrices.wgsl.jinja",
 )
 
 
@@ -82,8 +80,7 @@ def stacked_matrices(*, transposes: bool = False, batch_transposes: bool = False
         derive=merged(derive, _STACKS),
         checks=stacks_fit("A", "B"),
         result_shape="matmulShape(shapeA, shapeB)",
-        template="products/batch-of-matrices.wgsl.jinja",
-        fields=u32("matricesA", "matricesB"),
+        fields=u32("matricesA", "matricesB") if batch_transposes else [],
     )
 
 

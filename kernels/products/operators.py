@@ -5,6 +5,7 @@ from kernels.products.few_bits.operator import MATMUL_NBITS
 from kernels.products.fused import fused_product
 from kernels.products.integer.operators import INTEGER_PRODUCTS
 from kernels.products.layouts import TWO_MATRICES, stacked_matrices
+from kernels.products.quantized.operators import QUANTIZED_LAYERS
 from kernels.products.split.method import SPLIT_HALVES
 
 _GEMM = Epilogue(
@@ -81,4 +82,5 @@ OPERATORS = [
     ),
     MATMUL_NBITS,
     *INTEGER_PRODUCTS,
+    *QUANTIZED_LAYERS,
 ]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from kernels.compose import Pass, Uniform, read, threads, u32, write
 
 
-def requantize(*, left_scale: str, right_scale: str, stretches: tuple[str, str]) -> Pass:
-    """Turns the int32 sums in `y` into its own dtype, by the factors' scales, `y_scale` and `y_zero_point`.
+def requantize(*, left_scale: str, right_scale: str, stretches: tuple[str, str], output: str = "y") -> Pass:
+    """Turns the int32 sums in the output into its own dtype, by the factors' scales, `y_scale` and `y_zero_point`.
 
-    The stretches say how those two scales are broadcast to `y`, as in broadcast-index.wgsl.jinja.
+    The stretches say how those two scales are broadcast to it, as in broadcast-index.wgsl.jinja.
     """
     return Pass(
         name="requantize",
@@ -19,8 +19,8 @@ def requantize(*, left_scale: str, right_scale: str, stretches: tuple[str, str])
             read(right_scale, "right_scale"),
             read("y_scale"),
             read("y_zero_point"),
-            write("y", element="i32"),
-            Uniform(u32(count="numel(shapes.y)")),
+            write(output, "y", element="i32"),
+            Uniform(u32(count=f"numel(shapes.{output})")),
         ],
-        dispatch=threads("numel(shapes.y)", 256),
+        dispatch=threads(f"numel(shapes.{output})", 256),
     )

@@ -80,9 +80,8 @@ _BLOCKS = merged(
 )
 
 
-def thin(id: str, product: Product, operands: Operands, *, matrices: str) -> Variant:
-    """For dense operands. Where `matrices` holds, subgroup matrices take over at fewer rows."""
-    piece_size = "8 if dtypes.T == 'f16' and aLength % 8 == 0 and bLength % 8 == 0 else 4"
+def thin(id: str, product: Product, operands: Operands, *, piece_size: str = "4", matrices: str = "false") -> Variant:
+    """Where `matrices` holds, subgroup matrices take over at fewer rows."""
     return Variant(
         id,
         description="Few rows or columns, so that the time is that of reading the other operand once.",

@@ -115,7 +115,7 @@ _TILES = [
     ),
 ]
 
-_BLOCKS = merged(
+TILED_BLOCKS = merged(
     _LOADS,
     {
         "tile": first_match(*_TILES),
@@ -128,8 +128,8 @@ _BLOCKS = merged(
         "blocksPerCore": "9 if streamed else 1 if large or blockK > 32 else 2 if blockK > 16 else 3",
     },
     count_blocks(),
-    split_k(at_most("mostSlices", f"floor(blocksPerCore * cores / {PLANNED_BLOCKS})")),
 )
+_SLICES = split_k(at_most("mostSlices", f"floor(blocksPerCore * cores / {PLANNED_BLOCKS})"))
 
 
 def tiled(id: str, product: Product, operands: Operands) -> Variant:
@@ -137,6 +137,6 @@ def tiled(id: str, product: Product, operands: Operands) -> Variant:
         id,
         description="Tiles in plain arithmetic, within WebGPU's default limits.",
         when=product.when,
-        derive=merged({"pieceSize": 4}, operands.derive, _BLOCKS),
+        derive=merged({"pieceSize": 4}, operands.derive, TILED_BLOCKS, _SLICES),
         steps=product.steps("products/tiled.wgsl.jinja", operands),
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
+from tests.browser.one_node import both_runtimes
 from tests.support.arrays import any_bytes, f64, normal
 
 CONV = "ai.onnx.Conv"
@@ -175,6 +176,27 @@ def test_conv_transpose_crops_to_a_size(gpu, attrs, pads):
     np.testing.assert_allclose(y, scatter(x, w, strides=[2], pads=pads), atol=1e-5)
 
 
+@full_device
+@pytest.mark.parametrize("further", [[], ["B", "mask"]])
+def test_deform_conv_agrees_with_onnxruntime(gpu, further):
+    attrs = {"group": 2, "offset_group": 3, "strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 1, 2]}
+    inputs = {"X": normal(2, 6, 9, 13), "W": normal(40, 3, 3, 2), "offset": 3 * normal(2, 36, 5, 13)}
+    inputs |= {name: {"B": normal(40), "mask": normal(2, 18, 5, 13)}[name] for name in further}
+    [ours], [theirs] = both_runtimes(gpu, "ai.onnx.DeformConv", inputs, attrs, ["Y"])
+    np.testing.assert_allclose(ours, theirs, atol=3e-5, strict=True)
+
+
+@baseline_device
+@pytest.mark.parametrize("size", [(9,), (4, 5, 6)])
+def test_deform_conv_by_half_a_step_is_conv_of_the_means(gpu, size):
+    x, w, axes = normal(2, 3, *size), normal(4, 3, *[2] * len(size)), len(size)
+    want = convolve((x + np.concatenate([x[:, :, 1:], 0 * x[:, :, :1]], axis=2)) / 2, w)
+    offset = np.zeros((2, 2**axes * axes, *want.shape[2:]), np.float32)
+    offset[:, ::axes] = 0.5
+    offset[1, :, 0], want[1, :, 0] = np.inf, 0
+    gpu.check_every_variant("ai.onnx.DeformConv", {"X": x, "W": w, "offset": offset}, want=want)
+
+
 @baseline_device
 @pytest.mark.parametrize("zero_points", ["", "x", "w", "xw"])
 def test_conv_integer(gpu, zero_points):
@@ -185,6 +207,9 @@ def test_conv_integer(gpu, zero_points):
     centred_w = w - f64(zeros["w"]).reshape(6, 1, 1, 1) * ("w" in zero_points)
     want = convolve(x - f64(zeros["x"]) * ("x" in zero_points), centred_w, **attrs)
     gpu.check_every_variant("ai.onnx.ConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
+    if len(zero_points) != 1:
+        inputs["w"], attrs["signed_weights"] = w.view(np.uint8), True
+        gpu.check_every_variant("wgkernels.PackedConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
 
 
 @baseline_device

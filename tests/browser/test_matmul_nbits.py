@@ -18,7 +18,7 @@ def pack(levels, bits):
     return np.packbits(fields.reshape(*levels.shape[:-1], -1), axis=-1, bitorder="little")
 
 
-def problem(a_shape, n, bits, block_size, zeros, biased, dtype):
+def problem(a_shape, n, bits, block_size, zeros, biased, dtype, reordered=False):
     random, k = np.random.default_rng(0), a_shape[-1]
     blocks = -(-k // block_size)
     levels = random.integers(0, 2**bits, (n, blocks, block_size))
@@ -29,8 +29,11 @@ def problem(a_shape, n, bits, block_size, zeros, biased, dtype):
         inputs["zero_points"] = pack(zero_points, bits)
     elif zeros == "float":
         zero_points = inputs["zero_points"] = (zero_points + normal(n, blocks)).astype(dtype)
-    weights = (levels - f64(zero_points)[..., None]) * f64(inputs["scales"])[..., None]
-    want = f64(inputs["A"]) @ weights.reshape(n, -1)[:, :k].T
+    block_of = np.arange(k, dtype=np.int32) // block_size
+    if reordered:
+        block_of = inputs["g_idx"] = random.permutation(block_of)
+    weights = (levels.reshape(n, -1)[:, :k] - f64(zero_points)[:, block_of]) * f64(inputs["scales"])[:, block_of]
+    want = f64(inputs["A"]) @ weights.T
     if biased:
         inputs["bias"] = normal(n, dtype=dtype)
         want += inputs["bias"]
@@ -60,11 +63,23 @@ def test_every_port_fits_the_default_limits(gpu):
     gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
 
 
-@pytest.mark.parametrize("a_shape, n, bits, block_size, zeros, biased", [row[:-1] for row in PROBLEMS[:-1]])
-def test_the_expected_values_are_onnxruntimes(a_shape, n, bits, block_size, zeros, biased):
-    """onnxruntime refuses the last problem: 8 bits with float zero points."""
+REORDERED = [((5, 96), 12, 4, 32, zeros, zeros == "packed") for zeros in (None, "packed", "float")]
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+@pytest.mark.parametrize("row", [*REORDERED, ((3, 41), 7, 8, 16, "packed", False)])
+def test_g_idx_names_the_block_of_each_weight(gpu, row):
+    inputs, attrs, want = problem(*row, np.float32, reordered=True)
+    gpu.check_every_variant(OP, inputs, attrs=attrs | {"weight_prepacked": 0}, want=want)
+
+
+@pytest.mark.parametrize(
+    "row, reordered", [*((row[:-1], False) for row in PROBLEMS[:-1]), *((row, True) for row in REORDERED if "packed" not in row)]
+)
+def test_the_expected_values_are_onnxruntimes(row, reordered):
+    """onnxruntime refuses the last problem: 8 bits with float zero points. With g_idx, it ignores packed ones."""
     onnxruntime = pytest.importorskip("onnxruntime")
-    inputs, attrs, want = problem(a_shape, n, bits, block_size, zeros, biased, np.float32)
+    inputs, attrs, want = problem(*row, np.float32, reordered)
     ports = [name if name in inputs else '""' for name in ("A", "B", "scales", "zero_points", "g_idx", "bias")]
     node = f"y = {OP}<{', '.join(f'{name} = {value}' for name, value in attrs.items())}>({', '.join(ports)})"
     session = onnxruntime.InferenceSession(make_model(node, signature(inputs)).SerializeToString())
@@ -80,7 +95,8 @@ def test_the_expected_values_are_onnxruntimes(a_shape, n, bits, block_size, zero
         ({"bits": 8}, r"must be \[4, 2, 32\]"),
         ({"scales": np.ones(3, np.float32)}, "scales"),
         ({"zero_points": np.ones(8, np.uint8)}, "zero_points"),
-        ({"g_idx": np.zeros(64, np.int32)}, "g_idx, which reorders"),
+        ({"g_idx": np.zeros(63, np.int32)}, "must name a block for each of the 64"),
+        ({"g_idx": np.full(64, 2, np.int32)}, "g_idx holds 2, but a column has 2 blocks"),
     ],
 )
 def test_what_does_not_fit_is_refused(gpu, change, cause):

@@ -320,8 +320,13 @@ _TABLE = {
         real(n, c, h, w), real(m, c, 3, 3), real(m), real(n, m, h, w), pads=[1, 1, 1, 1], activation="Relu"
     ),
     "ConvTranspose": lambda n=2, c=3, h=4, w=5, m=4: given(real(n, c, h, w), real(c, m, 3, 3), real(m), strides=[2, 2]),
-    "ConvInteger": lambda n=2, c=3, h=6, w=7, m=4: given(u8(n, c, h, w), u8(m, c, 3, 3), u8(), u8(), pads=[2, 2, 2, 2]),
-    "QLinearConv": quantized_convolution,
+    "ConvInteger wgkernels.PackedConvInteger": lambda n=2, c=3, h=6, w=7, m=4: given(
+        u8(n, c, h, w), u8(m, c, 3, 3), u8(), u8(), pads=[2, 2, 2, 2]
+    ),
+    "QLinearConv wgkernels.PackedQLinearConv": quantized_convolution,
+    "DeformConv": lambda n=2, c=3, h=6, w=7, m=4: given(
+        real(n, c, h, w), real(m, c, 3, 3), real(n, 18, h, w), real(m), share(n, 9, h, w), pads=[1, 1, 1, 1]
+    ),
     # Products.
     "MatMul": lambda b=2, m=3, k=5, n=4: given(real(b, m, k), real(b, k, n)),
     "com.microsoft.FusedMatMul com.microsoft.TransposeMatMul": lambda b=2, m=3, k=5, n=4: given(
@@ -332,9 +337,20 @@ _TABLE = {
     "com.microsoft.FusedGemm wgkernels.Linear wgkernels.SplitGemm": lambda m=3, k=5, n=4: given(
         real(m, k), real(k, n), real(n), activation="LeakyRelu", activation_alpha=0.25
     ),
-    "MatMulInteger": lambda m=3, k=5, n=4: given(u8(m, k), u8(k, n)),
+    "MatMulInteger wgkernels.PackedMatMulInteger": lambda m=3, k=5, n=4: given(u8(m, k), u8(k, n)),
     "MatMulInteger-zero_points": lambda b=2, m=3, k=5, n=4: given(u8(b, m, k), u8(k, n), u8(), u8(n)),
-    "QLinearMatMul": lambda m=3, k=5, n=4: given(*quantized(m, k), *quantized(k, n), share() / np.float32(16), u8()),
+    "QLinearMatMul wgkernels.PackedQLinearMatMul": lambda m=3, k=5, n=4: given(
+        *quantized(m, k), *quantized(k, n), share() / np.float32(16), u8()
+    ),
+    "com.microsoft.MatMulIntegerToFloat wgkernels.PackedMatMulIntegerToFloat": lambda m=3, k=5, n=4: given(
+        u8(m, k), u8(k, n), share(), share(n), u8(), u8(n), real(n)
+    ),
+    "com.microsoft.DynamicQuantizeMatMul wgkernels.PackedDynamicQuantizeMatMul": lambda m=3, k=5, n=4: given(
+        real(m, k), *quantized(k, n), real(n)
+    ),
+    "com.microsoft.QGemm wgkernels.PackedQGemm": lambda m=3, k=5, n=4: given(
+        *quantized(m, k), *quantized(k, n), i32(n)
+    ),
     "com.microsoft.MatMulNBits": matmul_n_bits,
     # Sequences.
     "RNN": recurrent(gates=1, states=1),

@@ -5,9 +5,10 @@ import warnings
 import numpy as np
 import pytest
 
-from wgkernels.package import load_builtin
+from wgkernels.package import builtin_ids, load_builtin
 
 _OPSET = 24
+_PACKED = "wgkernels.Packed"
 # Operators that were dropped before that opset, or came after it.
 _OTHER_OPSETS = {"Upsample": 9, "Scatter": 10, "Multinomial": 21, "BitCast": 26, "CumProd": 26, "SwiGLU": 28}
 _OTHER_OPSETS |= dict.fromkeys(("CausalConvWithState", "LinearAttention"), 29)
@@ -71,6 +72,8 @@ def _one_node(op_id, call):
     from onnx import helper, numpy_helper
 
     package = load_builtin(op_id)
+    if op_id.startswith(_PACKED):  # Its unsigned weights mean what they do to the operator that it is named for.
+        op_id = next(other for other in builtin_ids() if other.endswith(f".{op_id.removeprefix(_PACKED)}"))
     domain, _, op_type = op_id.removeprefix("ai.onnx").rpartition(".")
     feeds = {name: x.astype(np.float32) if x.dtype == np.float16 else x for name, x in call.inputs.items()}
     attrs = dict(call.attrs)

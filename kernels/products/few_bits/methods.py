@@ -2,7 +2,22 @@
 
 from __future__ import annotations
 
-from kernels.compose import Derive, Form, Pass, Variant, merged, read, workgroups
+from dataclasses import replace
+
+from kernels.compose import (
+    Derive,
+    Form,
+    Pass,
+    Uniform,
+    Variant,
+    fault_log,
+    merged,
+    read,
+    threads,
+    u32,
+    workgroups,
+    write,
+)
 from kernels.products.blocks import WHOLE_K, count_blocks
 from kernels.products.dense import both, in_place, padded
 from kernels.products.on_matrices import on_matrices
@@ -29,10 +44,22 @@ _TEAMS: Derive = {
 }
 
 
+_CHECK_BLOCKS = Pass(
+    name="check_blocks",
+    shader="products/few_bits/check-blocks.wgsl.jinja",
+    bindings=[
+        read("g_idx"),
+        write(fault_log("g_idx holds $value, but a column has $limit blocks."), element="atomic<i32>"),
+        Uniform(u32(K="gemmK", blocks="scalesAcross")),
+    ],
+    dispatch=threads("gemmK", 256),
+)
+
+
 def _weights(form: Form, per_element: str) -> Operands:
-    zero_points = [read("zero_points")] if "zero_points" in form else []
+    further = [read(port) for port in ("zero_points", "g_idx") if port in form]
     return Operands(
-        bindings=[read("B", "b", element="$bElement"), read("scales"), *zero_points],
+        bindings=[read("B", "b", element="$bElement"), read("scales"), *further],
         derive={
             "perElement": per_element,
             "bElement": "['u32', 'vec2u', 'vec4u'][log2ceil(perElement * bits / 32)]",
@@ -67,4 +94,6 @@ def unpacked_on_matrices(id: str, product: Product, form: Form) -> Variant:
 
 
 def unpacked_tiles(id: str, product: Product, form: Form) -> Variant:
+    if "g_idx" in form:
+        product = replace(product, before=[_CHECK_BLOCKS])
     return tiled(id, product, both(in_place("a"), _weights(form, "32 / bits")))

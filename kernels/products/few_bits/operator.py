@@ -43,8 +43,8 @@ _CHECKS = [
         "`zero_points` must have `gemmN * zerosAcross` values, `zerosAcross` for each column",
     ),
     Check(
-        "not present.g_idx",
-        "g_idx, which reorders the blocks of a weight, is deprecated and not supported: quantize without act_order",
+        "not present.g_idx or numel(shapes.g_idx) in [gemmK, scalesAcross * scaleSpan]",
+        "`g_idx` must name a block for each of the `gemmK` values along K",
     ),
     Check("not present.bias or sameShape(shapes.bias, [gemmN])", "`bias` must be a vector of N values: `gemmN`"),
 ]
@@ -60,6 +60,8 @@ def _variants(form: Form) -> list[Variant]:
         ],
     )
     zeros, bias = "_zeros" * ("zero_points" in form), "_bias" * ("bias" in form)
+    if "g_idx" in form:
+        return [unpacked_tiles(f"reordered{zeros}{bias}", product, form)]
     return [
         few_rows(f"gemv{zeros + bias or '_plain'}", product, form),
         unpacked_on_matrices(f"blocks{zeros}_sgmat{bias}", product, form),
@@ -82,7 +84,7 @@ MATMUL_NBITS = Operator(
             description="Floats shaped as scales, or packed as B is, each column from a new byte."
             " By default, the middle of the range.",
         ),
-        "g_idx": Port("int32", optional=True, description="Deprecated, and refused."),
+        "g_idx": Port("int32", optional=True, description="The block whose scale each k takes. It is slow."),
         "bias": Port(optional=True),
     },
     outputs={"Y": Port(shape="prefix(shapes.A, ranks.A - 1) + [gemmN]")},
@@ -98,6 +100,6 @@ MATMUL_NBITS = Operator(
     tunables=TUNABLES,
     derive=merged(_SIZES, product_basics(), lines_of("a"), _EPILOGUE.derive, FLOAT_MATRIX),
     checks=_CHECKS,
-    variants=[variant for form in forms("zero_points", "bias") for variant in _variants(form)],
+    variants=[variant for form in forms("zero_points", "g_idx", "bias") for variant in _variants(form)],
     parts=product_parts(operands="products/few_bits/operands.wgsl.jinja", finish="products/finish.wgsl.jinja"),
 )

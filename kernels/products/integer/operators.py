@@ -5,8 +5,7 @@ from kernels.products.integer.methods import TUNABLES, Case, on_copies, thin
 from kernels.products.integer.published_variants import published_variants
 from kernels.products.integer.shapes import CHECKS, DERIVE, RESULT_SHAPE
 from kernels.products.requantize import requantize
-
-BYTES = ("uint8", "int8")
+from kernels.products.weights import BYTES
 
 
 def _matmul_integer() -> Operator:

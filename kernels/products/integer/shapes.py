@@ -5,6 +5,7 @@ from __future__ import annotations
 from kernels.compose import Check, Derive, merged
 from kernels.compose.matrices import MATRIX_SUPPORT, best_matrix
 from kernels.products.layouts import stacks_fit
+from kernels.products.weights import DOT_SUPPORT
 
 RESULT_SHAPE = "batchShape + rowAxis + columnAxis"
 
@@ -66,11 +67,9 @@ _DEVICE: Derive = {
     "narrowestFloat": "'f16' if f16Ok('f16') else 'f32'",
     "exactMatrix": best_matrix(("$narrowestFloat", "f32"), ("f32", "f32")),
     "bestMatrix": f"({best_matrix(('i8', 'i32'))}) or exactMatrix",
-    "hasDots": "device.wgslLanguageFeatures.has('packed_4x8_integer_dot_product')",
-    "fastDots": "hasDots and device.adapterInfo.vendor != 'apple'",
 }
 
-DERIVE = merged(_SIZES, _ZERO_POINTS, _SIDES, MATRIX_SUPPORT, _DEVICE)
+DERIVE = merged(_SIZES, _ZERO_POINTS, _SIDES, MATRIX_SUPPORT, _DEVICE, DOT_SUPPORT)
 
 CHECKS = [
     *stacks_fit("a", "b"),

@@ -96,7 +96,8 @@ def _dtype(package: Package, port: Port, known: Mapping[str, Spec], scope: Scope
     bound: str | None = scope["logicalDtypes"].get(port.dtype)
     attrs = scope["attrs"]
     naming = [name for name in DTYPE_ATTRIBUTES if name in attrs and (attrs[name] or name == "to")]
-    if naming and package.op_id.startswith("ai.onnx.") and (bound is None or given.get(naming[0]) is not None):
+    follows_onnx = package.is_builtin or package.op_id.startswith("ai.onnx.")
+    if naming and follows_onnx and (bound is None or given.get(naming[0]) is not None):
         by_code = {DTYPES[dtype].onnx_code: dtype for dtype in allowed}
         code = pinned(attrs[naming[0]])
         if not isinstance(code, int) or code not in by_code:

@@ -7,6 +7,7 @@ from wgkernels.onnx.fusions.convolutions import BATCH_NORM, CONV_ACTIVATION, CON
 from wgkernels.onnx.fusions.gelu import GELU
 from wgkernels.onnx.fusions.norms import LAYER_NORM, RMS_NORM, SKIP_NORM
 from wgkernels.onnx.fusions.products import PRODUCT_ACTIVATION, PRODUCT_BIAS, PRODUCT_SCALE
+from wgkernels.onnx.fusions.quantized import QUANTIZED
 from wgkernels.onnx.fusions.rewriting import rewrite
 from wgkernels.onnx.fusions.rotary import ROTARY
 from wgkernels.onnx.fusions.tables import BYTE_TABLES
@@ -21,6 +22,7 @@ _FUSIONS = [
     *LAYER_NORM,
     *RMS_NORM,
     *GELU,
+    *QUANTIZED,
     *PRODUCT_BIAS,
     *PRODUCT_SCALE,
     *ATTENTION_OPERANDS,

@@ -1,0 +1,78 @@
+"""The layers of a quantized model: 8-bit weights at their own size, and the scales and bias that follow a product."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from wgkernels.dtypes import DTYPES
+from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
+from wgkernels.onnx.graph import ADDED, Graph, Node
+
+# For each operator with a packed form: the position of its weights, and those of what that form takes only one of.
+_LAYERS = {
+    "ai.onnx.ConvInteger": (1, ()),
+    "ai.onnx.QLinearConv": (3, ()),
+    "ai.onnx.MatMulInteger": (1, (2,)),
+    "ai.onnx.QLinearMatMul": (3, (1, 2)),
+    "com.microsoft.DynamicQuantizeMatMul": (1, ()),
+    "com.microsoft.MatMulIntegerToFloat": (1, ()),
+    "com.microsoft.QGemm": (3, ()),
+}
+_TO_FLOAT = "wgkernels.PackedMatMulIntegerToFloat"
+
+
+def _is_one_value(name: str, left: str, match: Match) -> bool:
+    """Of a zero point or a float32 scale that goes with the operand `left`. One that is left out counts too."""
+    if (array := match.graph.known(name)) is not None:
+        return array.shape in ((), (1,)) and array.dtype != np.float16
+    maker = match.links.producers.get(left)
+    is_dynamic = maker is not None and maker.op_id == "ai.onnx.DynamicQuantizeLinear" and name in maker.outputs[1:]
+    return not name or is_dynamic
+
+
+def _goes_by_column(name: str, product: Node, graph: Graph) -> bool:
+    """So that it changes no shape by broadcasting."""
+    array, weights = graph.known(name), graph.constants[product.inputs[1]]
+    return array is not None and weights.ndim == 2 and array.shape in ((), (1,), weights.shape[1:])
+
+
+def _with_packed_weights(match: Match) -> Node | None:
+    node, graph = match.root, match.graph
+    position, scalars = _LAYERS[node.op_id]
+    inputs = list(node.inputs)
+    weights = graph.known(inputs[position]) if position < len(inputs) else None
+    if weights is None or weights.dtype not in (np.int8, np.uint8) or (scalars and weights.ndim != 2):
+        return None
+    if not all(_is_one_value(inputs[at], inputs[0], match) for at in scalars if at < len(inputs)):
+        return None
+    signed = weights.dtype == np.int8
+    if signed:  # Named for the weights, so that the layers that share them still do.
+        name = inputs[position] = f"{ADDED}for the bytes of {inputs[position]}"
+        graph.constants[name], graph.dtypes[name] = weights.view(np.uint8), "uint8"
+    op_id = f"wgkernels.Packed{node.op_id.rpartition('.')[2]}"
+    return Node(op_id, inputs, node.outputs, node.attrs | {"signed_weights": int(signed)})
+
+
+def _with_scales(match: Match) -> Node | None:
+    product, (a_scale, b_scale) = match.node("product"), match.inputs("a_scale", "b_scale")
+    if not _is_one_value(a_scale, product.inputs[0], match) or not _goes_by_column(b_scale, product, match.graph):
+        return None
+    inputs = [*product.inputs[:2], a_scale, b_scale, *product.inputs[2:]]
+    return Node(_TO_FLOAT, inputs, match.root.outputs, product.attrs)
+
+
+def _with_bias(match: Match) -> Node | None:
+    product, (bias,) = match.node("product"), match.inputs("bias")
+    *inputs, own_bias = [*product.inputs, "", "", ""][:7]
+    if own_bias or not _goes_by_column(bias, product, match.graph):
+        return None
+    return Node(_TO_FLOAT, [*inputs, bias], match.root.outputs, product.attrs)
+
+
+_SUMS = Op("Cast", Op("wgkernels.PackedMatMulInteger", ..., name="product"), to=DTYPES["float32"].onnx_code)
+
+QUANTIZED = [
+    Fusion(Op("|".join(_LAYERS), ...), _with_packed_weights, takes_all=True),
+    Fusion(Op("Mul", _SUMS, Op("Mul", "a_scale", Weight("b_scale"))), _with_scales, takes_all=True),
+    Fusion(Op("Add", Op(_TO_FLOAT, ..., name="product"), Weight("bias")), _with_bias, takes_all=True),
+]
