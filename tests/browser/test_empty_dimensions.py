@@ -89,7 +89,21 @@ BY_NUMPY = {
 }
 
 
+def bias_alone(a, *others):
+    return [np.tile(others[-1], (len(a), 1))]
+
+
+# With a K of 0, onnxruntime leaves these unwritten.
+WITHOUT_DEPTH = {
+    "MatMulIntegerToFloat": bias_alone,
+    "DynamicQuantizeMatMul": bias_alone,
+    "QGemm": lambda a, a_scale, _, b, b_scale, __, c: bias_alone(a, c * a_scale * b_scale),
+}
+
+
 def wanted(name, size, call):
+    if size == "k" and (compute := WITHOUT_DEPTH.get(name.rpartition(".")[2].removeprefix("Packed"))):
+        return compute(*map(f64, call.inputs.values()))
     op_id = BY_NAME[name].op_id
     compute = BY_NUMPY.get(f"{name} {size}")  # First, since onnxruntime aborts the process on some.
     if not compute and (outputs := by_reference(op_id, call) or by_onnxruntime(op_id, call)):
