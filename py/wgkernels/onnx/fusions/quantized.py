@@ -6,7 +6,8 @@ import numpy as np
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
-from wgkernels.onnx.graph import ADDED, Graph, Node
+from wgkernels.onnx.fusions.tables import as_bytes
+from wgkernels.onnx.graph import Graph, Node
 
 # For each operator with a packed form: the position of its weights, and those of what that form takes only one of.
 _LAYERS = {
@@ -46,9 +47,8 @@ def _with_packed_weights(match: Match) -> Node | None:
     if not all(_is_one_value(inputs[at], inputs[0], match) for at in scalars if at < len(inputs)):
         return None
     signed = weights.dtype == np.int8
-    if signed:  # Named for the weights, so that the layers that share them still do.
-        name = inputs[position] = f"{ADDED}for the bytes of {inputs[position]}"
-        graph.constants[name], graph.dtypes[name] = weights.view(np.uint8), "uint8"
+    if signed:
+        inputs[position] = match.derived(as_bytes, inputs[position])
     op_id = f"wgkernels.Packed{node.op_id.rpartition('.')[2]}"
     return Node(op_id, inputs, node.outputs, node.attrs | {"signed_weights": int(signed)})
 

@@ -13,7 +13,7 @@ _GATHER_BYTES = "wgkernels.GatherBytes"
 _LEAST_VALUES = 2**14
 
 
-def _as_bytes(table: Array) -> Array:
+def as_bytes(table: Array) -> Array:
     return table.view("uint8")
 
 
@@ -24,7 +24,7 @@ def _gather_bytes(match: Match) -> Node | None:
         return None
     if dtype == "uint8":
         return Node(_GATHER_BYTES, node.inputs, node.outputs, node.attrs)
-    rows = match.add(_GATHER_BYTES, match.derived(_as_bytes, table), indices, **node.attrs)
+    rows = match.add(_GATHER_BYTES, match.derived(as_bytes, table), indices, **node.attrs)
     return Node("ai.onnx.Cast", [rows], node.outputs, {"to": code_of(dtype)})
 
 
