@@ -100,7 +100,7 @@ async def test_the_record_keeps_its_format_and_any_other_is_ignored():
     await js(f"caches.delete('{CACHE}')")
     document, device = slow_then_fast(), await wk.request_device()
     await (await toys.kernel(device, document)).tune({"x": X}, seconds=AMPLE_SECONDS)
-    info, digest = device.info, toys.package(document).digest
+    info, digest = device.info, toys.package(document).digest()
     device.close()
 
     def record(version=1, **entry):

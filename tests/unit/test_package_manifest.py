@@ -146,12 +146,12 @@ def test_requirements_merge_by_union_and_maximum():
 )
 def test_what_a_binding_leaves_unsaid(item, name, target, scratch, writable):
     changes = {"bindings/source": {"arg": "x"}, "variants/0/intermediates": [SCRATCH], f"{PASS}/bindings": [item]}
-    [binding] = load(changes).variants[0].passes[0].bindings
+    [binding] = load(changes).variants[0].body.passes[0].bindings
     assert binding[:4] == (name, target, scratch, writable)
 
 
 def test_the_digest_follows_the_files_in_use_and_no_others():
     files = {"manifest.json": json.dumps(starter_json()), TEMPLATE: starter_text(TEMPLATE)}
-    digest = read_package(files).digest
-    assert read_package(files | {"unused.wgsl": ""}).digest == digest
-    assert read_package(files | {TEMPLATE: files[TEMPLATE] + " "}).digest != digest
+    digest = read_package(files).digest()
+    assert read_package(files | {"unused.wgsl": ""}).digest() == digest
+    assert read_package(files | {TEMPLATE: files[TEMPLATE] + " "}).digest() != digest

@@ -16,6 +16,7 @@ FOR_TENSORS = STORAGE | COPY_SRC | COPY_DST
 FOR_READBACK = MAP_READ | COPY_DST
 
 _SMALLEST = 256
+_MOST_DOUBLED = 1 << 20
 
 Kind = tuple[int, int]
 """A capacity and a usage: buffers of one kind can stand in for each other."""
@@ -62,6 +63,10 @@ class Pool:
         rounded = -(-nbytes // step) * step
         # A driver may refuse the very size that it gives as its limit.
         return max(rounded if rounded < self._largest else nbytes, _SMALLEST), usage
+
+    def kind_to_grow_in(self, nbytes: int) -> Kind:
+        """For a size that may differ with each run, as a cache's does. A small one is rounded up to a power of two."""
+        return self.kind_for(1 << (nbytes - 1).bit_length() if nbytes < _MOST_DOUBLED else nbytes)
 
     def take(self, kind: Kind, idle: bool = False) -> Buffer:
         """With `idle`, no queued work uses the buffer, as `writeBuffer` needs: it runs ahead of the queue."""

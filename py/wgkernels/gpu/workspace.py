@@ -30,5 +30,5 @@ class Workspace:
         for index, size in enumerate(sizes):
             capacity = registers[index].buffer.kind[0] if index < len(registers) else -1
             if capacity < size or (capacity > _SMALL_BYTES and capacity > size * MAX_SLACK):
-                registers[index : index + 1] = [runtime.allocate(size)]
+                registers[index : index + 1] = [runtime.allocate(size, runtime.pool.kind_to_grow_in(size))]
         return registers[: len(sizes)]

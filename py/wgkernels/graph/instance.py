@@ -92,7 +92,7 @@ class Instance:
     def _link(self) -> _Dispatch:
         runtime, launches = self._runtime, self._launches
         routine, registers = self._program.link(runtime, launches, fails_as_one=self._fails_as_one)
-        kinds = {nbytes: runtime.pool.kind_for(nbytes) for nbytes in set(self._figures.output_sizes)}
+        kinds = {nbytes: runtime.pool.kind_to_grow_in(nbytes) for nbytes in set(self._figures.output_sizes)}
         self._dispatch = _Dispatch(
             routine,
             numbers=b"".join([launch.numbers for launch in launches]),

@@ -25,7 +25,7 @@ Planner = Callable[[Package, Request, DeviceInfo, Mapping[str, str] | None], Pla
 
 def choose(runtime: Runtime, package: Package, request: Request, plan: Planner[Planned]) -> tuple[Planned, Hashable]:
     """What `plan` makes of the request, and the owner under which a failure to compile it is remembered."""
-    tuned = runtime.winners.table.get(package.digest)
+    tuned = runtime.winners.table and runtime.winners.table.get(package.digest())
     if tuned and request.variant is None and not request.tunables and _has_tuned_shapes(request, tuned):
         # The winner may not suit this call, say because its output is also an input. The default then runs.
         with suppress(KernelError):
@@ -56,7 +56,7 @@ def _shapes_in(signature: str) -> dict[str, list[int]]:
 
 def owner_key(package: Package, tunables: Settings) -> Hashable:
     """A variant that fails to compile with a caller's tunables is not held against other calls."""
-    return (package.digest, frozen(tunables)) if tunables else package.digest
+    return (package.key, frozen(tunables)) if tunables else package.key
 
 
 def signature(package: Package, request: Request) -> str:

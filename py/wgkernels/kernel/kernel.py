@@ -52,7 +52,7 @@ class Kernel:
         """
         package, runtime = self._package, self._runtime
         values = (*inputs, *by_name.values()) if by_name else inputs
-        key = recognize(package.digest, tuple(by_name) if by_name else (), values)
+        key = recognize(package.key, tuple(by_name) if by_name else (), values)
         if launch := runtime.launches.get(key) or find_relative(runtime, key, values):
             return run_again(runtime, package, launch, values)
         call = self._sort_out(inputs, by_name)

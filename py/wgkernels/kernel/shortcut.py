@@ -24,12 +24,12 @@ class Shortcut(NamedTuple):
     """None unless other numbers in them would reach the request unchanged."""
 
 
-def recognize(digest: str, keywords: tuple[str, ...], values: tuple[Any, ...]) -> tuple[Any, ...] | None:
+def recognize(package_key: str, keywords: tuple[str, ...], values: tuple[Any, ...]) -> tuple[Any, ...] | None:
     """A key of the data's layouts and the other values, or None if the call needs a closer look.
 
     1, 1.0 and True are equal but may mean different things, so a value's type is part of it.
     """
-    key: list[Any] = [digest, keywords]
+    key: list[Any] = [package_key, keywords]
     for value in values:
         kind = type(value)
         if kind is Tensor:

@@ -95,7 +95,7 @@ class Search:
             default_seconds = seconds = statistics.median(old)
             if is_clearly_faster(new, old):
                 winner, seconds = challenger, statistics.median(new)
-        await runtime.winners.set(package.digest, signature(package, self._call.request(None, None)), winner)
+        await runtime.winners.set(package.digest(), signature(package, self._call.request(None, None)), winner)
         runtime.forget_plans()
         chosen = winner or Choice(default.variant, {})
         return Tuning(

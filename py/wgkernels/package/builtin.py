@@ -24,7 +24,7 @@ def builtin_ids() -> list[str]:
 @cache
 def load_builtin(name: str) -> Package:
     """The project's tests verify these, so loading one parses no more than a call needs."""
-    return read_package(BuiltinFiles(name))._replace(is_builtin=True)
+    return read_package(BuiltinFiles(name), is_builtin=True)
 
 
 def builtin_folder(name: str) -> Path:
@@ -44,6 +44,9 @@ class BuiltinFiles(Mapping[str, str]):
             if prefix + path in _members():
                 return _text(prefix + path)
         raise KeyError(path)
+
+    def __contains__(self, path: object) -> bool:
+        return any(f"{prefix}{path}" in _members() for prefix in self._prefixes)
 
     def __iter__(self) -> Iterator[str]:
         return iter(sorted({member.partition("/")[2] for member in _members() if member.startswith(self._prefixes)}))

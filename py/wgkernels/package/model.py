@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from wgkernels.dtypes import plain_form
@@ -123,6 +123,16 @@ class Intermediate(NamedTuple):
     """If it is the fault log, the message for each of the faults that a shader can report there."""
 
 
+class Body(NamedTuple):
+    """What a variant does, once it is chosen."""
+
+    derive: Derives
+    intermediates: Mapping[str, Intermediate]
+    steps: tuple[Pass | Repeat, ...]
+    passes: tuple[Pass, ...]
+    """Each pass of `steps` once, in or out of repeat groups."""
+
+
 class Variant(NamedTuple):
     id: str
     priority: float
@@ -131,17 +141,21 @@ class Variant(NamedTuple):
     demote_when: tuple[Formula, ...]
     superseded_by: tuple[str, ...]
     tunables: Mapping[str, Value]
-    derive: Derives
-    intermediates: Mapping[str, Intermediate]
-    steps: tuple[Pass | Repeat, ...]
-    passes: tuple[Pass, ...]
-    """Each pass of `steps` once, in or out of repeat groups."""
+    shaders: frozenset[str]
+    read_body: Callable[[], Body]
+
+    @property
+    def body(self) -> Body:
+        """A built-in package's is read on first use, since most of its variants never run."""
+        return self.read_body()
 
 
 class Package(NamedTuple):
     op_id: str
-    digest: str
-    """Of the manifest and templates: what caches know it by."""
+    key: str
+    """What caches know it by: a built-in package's op id, or else its digest."""
+    digest: Callable[[], str]
+    """Of the manifest and templates."""
     description: str
     inputs: Mapping[str, Port]
     outputs: Mapping[str, Port]

@@ -89,7 +89,7 @@ def _metadata(package: Package, files: Mapping[str, bytes], version: int, licens
 
 
 def _templates_of(package: Package, variant: Variant) -> list[str]:
-    return sorted({path for step in variant.passes for path in package.templates[step.shader].files})
+    return sorted({path for step in variant.body.passes for path in package.templates[step.shader].files})
 
 
 def _as_json(value: object) -> str:

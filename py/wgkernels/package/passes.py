@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 from wgkernels.package.bindings import Bindable, read_bindings
 from wgkernels.package.derives import read_derives
@@ -30,6 +31,12 @@ def each_pass(steps: Iterable[Pass | Repeat]) -> Iterator[Pass]:
             yield from each_pass(step.steps)
         else:
             yield step
+
+
+def shaders_in(steps: list[Any]) -> Iterator[str]:
+    """Without reading the passes, which must be known to be sound."""
+    for step in steps:
+        yield from shaders_in(step["passes"]) if "repeat" in step else [step["shader"].removeprefix("./")]
 
 
 def _read_repeat(group: Node, bindable: Bindable, type_variables: Collection[str]) -> Repeat:

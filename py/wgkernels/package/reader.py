@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
+from functools import cache, partial
 
 from wgkernels.jinja import Template
 from wgkernels.package import contract
@@ -25,7 +26,7 @@ _MANIFEST_KEYS = (
 )
 
 
-def read_package(files: Mapping[str, str]) -> Package:
+def read_package(files: Mapping[str, str], *, is_builtin: bool = False) -> Package:
     """Checks the manifest's structure. Expressions and templates are parsed at first use, or by `verify`.
 
     `files` may hold more than the package needs, and may lack templates, without which it can still select a variant.
@@ -36,11 +37,13 @@ def read_package(files: Mapping[str, str]) -> Package:
     outputs = contract.read_ports(manifest.only(_MANIFEST_KEYS)["outputs"], constraints, are_inputs=False)
     if not outputs:
         raise manifest["outputs"].fault("at least one output is needed.")
-    variants = read_variants(manifest, inputs, outputs, constraints)
+    variants = read_variants(manifest, inputs, outputs, constraints, is_builtin=is_builtin)
     templates = _find_templates(variants, files)
+    op_id, digest = _read_op_id(manifest), cache(partial(_digest, files, templates))
     return Package(
-        op_id=_read_op_id(manifest),
-        digest=_digest(files, templates),
+        op_id=op_id,
+        key=op_id if is_builtin else digest(),
+        digest=digest,
         description=manifest.get("description", "").text(),
         inputs=inputs,
         outputs=outputs,
@@ -53,6 +56,7 @@ def read_package(files: Mapping[str, str]) -> Package:
         variants=variants,
         templates=templates,
         onnx=manifest.get("onnx", {}).value,
+        is_builtin=is_builtin,
     )
 
 
@@ -66,7 +70,7 @@ def _read_op_id(manifest: Node) -> str:
 
 
 def _find_templates(variants: tuple[Variant, ...], files: Mapping[str, str]) -> dict[str, Template]:
-    shaders = {step.shader for variant in variants for step in variant.passes}
+    shaders = {shader for variant in variants for shader in variant.shaders}
     return {shader: Template(shader, files) for shader in sorted(shaders) if shader in files}
 
 

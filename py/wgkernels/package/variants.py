@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from functools import cache, partial
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.package.bindings import Bindable, check_handles
@@ -11,8 +12,8 @@ from wgkernels.package.derives import read_clauses, read_derives
 from wgkernels.package.document import Node, count_strings
 from wgkernels.package.families import expand_families
 from wgkernels.package.formula import Formula
-from wgkernels.package.model import FAULT_LOG, Intermediate, Pass, Port, Requirements, UniformBinding, Variant
-from wgkernels.package.passes import each_pass, read_steps
+from wgkernels.package.model import FAULT_LOG, Body, Intermediate, Pass, Port, Requirements, UniformBinding, Variant
+from wgkernels.package.passes import each_pass, read_steps, shaders_in
 
 MAX_REQUIREMENTS = 64
 MAX_STRINGS = 8192  # Each may be an expression to parse.
@@ -27,21 +28,30 @@ _SCRATCH_DTYPES = [dtype for dtype in DTYPES if dtype != "int64"]
 
 
 def read_variants(
-    manifest: Node, inputs: Mapping[str, Port], outputs: Mapping[str, Port], type_variables: Collection[str]
+    manifest: Node,
+    inputs: Mapping[str, Port],
+    outputs: Mapping[str, Port],
+    type_variables: Collection[str],
+    *,
+    is_builtin: bool,
 ) -> tuple[Variant, ...]:
     shared = Bindable(check_handles(manifest.get("bindings", {})), inputs, outputs, (), {})
     required_by_all = _read_requirements(manifest, Requirements((), {}, 0, ()))
     nodes: dict[str, Node] = {}
-    variants = []
+    variants, parts = [], 0
     expanded = expand_families(manifest["variants"])
-    if count_strings({**manifest.mapping(), "variants": [node.value for node in expanded]}) > MAX_STRINGS:
+    if (
+        not is_builtin
+        and count_strings({**manifest.mapping(), "variants": [node.value for node in expanded]}) > MAX_STRINGS
+    ):
         raise manifest.fault(f"there are more different names and expressions than the limit of {MAX_STRINGS}.")
     for index, node in enumerate(expanded):
         variant_id = node.only(_VARIANT_KEYS).get("id", f"variant_{index}").text()
         if nodes.setdefault(variant_id, node) is not node:
             raise node.fault(f"two variants have the id {variant_id!r}.")
-        intermediates = _read_intermediates(node)
-        steps = read_steps(node["passes"], shared._replace(intermediates=tuple(intermediates)), type_variables)
+        read_body = cache(partial(_read_body, node, shared, type_variables))
+        if not is_builtin:
+            parts += sum(map(_parts, read_body().passes))
         variants.append(
             Variant(
                 id=variant_id,
@@ -51,15 +61,13 @@ def read_variants(
                 demote_when=read_clauses(node, "demoteWhen"),
                 superseded_by=tuple(other.text() for other in node.get("supersededBy", []).elements()),
                 tunables=read_tunables(node),
-                derive=read_derives(node, type_variables),
-                intermediates=intermediates,
-                steps=steps,
-                passes=tuple(each_pass(steps)),
+                shaders=frozenset(shaders_in(node["passes"].value)),
+                read_body=read_body,
             )
         )
     if not variants:
         raise manifest["variants"].fault("at least one variant is needed.")
-    if sum(_parts(step) for variant in variants for step in variant.passes) > MAX_PARTS:
+    if parts > MAX_PARTS:
         raise manifest["variants"].fault(f"there are more passes, bindings and fields than the limit of {MAX_PARTS:,}.")
 
     variants.sort(key=lambda variant: -variant.priority)
@@ -70,6 +78,12 @@ def read_variants(
                 raise nodes[variant.id]["supersededBy"].fault(f"{other!r} is not a variant that ranks higher.")
         higher.add(variant.id)
     return tuple(variants)
+
+
+def _read_body(variant: Node, shared: Bindable, type_variables: Collection[str]) -> Body:
+    intermediates = _read_intermediates(variant)
+    steps = read_steps(variant["passes"], shared._replace(intermediates=tuple(intermediates)), type_variables)
+    return Body(read_derives(variant, type_variables), intermediates, steps, tuple(each_pass(steps)))
 
 
 def _parts(step: Pass) -> int:

@@ -25,15 +25,15 @@ def verify(package: Package) -> Package:
         _check([*package.when, *(port.shape for port in package.outputs.values())], known)
         for variant in package.variants:
             _check([*variant.when, *variant.demote_when], known)
-            known_to_variant = _check_derives(variant.derive, known)
-            _check([scratch.shape for scratch in variant.intermediates.values()], known_to_variant)
-            _check_steps(variant.steps, known_to_variant, package)
+            known_to_variant = _check_derives(variant.body.derive, known)
+            _check([scratch.shape for scratch in variant.body.intermediates.values()], known_to_variant)
+            _check_steps(variant.body.steps, known_to_variant, package)
     return package
 
 
 def require_templates(package: Package) -> None:
     for variant in package.variants:
-        for step in variant.passes:
+        for step in variant.body.passes:
             if step.shader not in package.templates:
                 raise PackageError(f"{step.where}.shader: the package has no template {step.shader!r}.")
 

@@ -40,9 +40,9 @@ class Expansion:
         """Outputs whose pass was skipped, because they already are their input."""
 
     def run(self, scope: Scope) -> Plan:
-        self._variant_scope = with_derives(scope, self._variant.derive)
+        self._variant_scope = with_derives(scope, self._variant.body.derive)
         # Unrolled first, so that too many passes are refused before any is rendered.
-        unrolled = list(self._unroll(self._variant.steps, {}))
+        unrolled = list(self._unroll(self._variant.body.steps, {}))
         if not unrolled:
             raise CallError(f"{self._package.op_id}: every repeat group of {self._variant.id} has a count of 0.")
         allow_for(len(unrolled))
@@ -65,7 +65,7 @@ class Expansion:
     def _outputs_after(self, passes: tuple[PlannedPass, ...]) -> tuple[Operand, ...]:
         """An output whose every pass had nothing to do is zeros, as an empty sum is, and never a buffer's leavings."""
         written = {buffer.slot for step in passes for buffer in step.buffers if buffer.writable}
-        bindings = (binding for step in self._variant.passes for binding in step.bindings)
+        bindings = (binding for step in self._variant.body.passes for binding in step.bindings)
         bound = {b.target for b in bindings if isinstance(b, StorageBinding) and b.writable and not b.scratch}
         given = self._viewed.union(operand.name for operand in self._plan.inputs)
         outputs = []
@@ -109,7 +109,7 @@ class Expansion:
         if isinstance(binding, UniformBinding):
             return filled_uniform(binding, scope, op_id)
         if binding.scratch and binding.target == FAULT_LOG:
-            return FaultLog(tuple(f"{op_id}: {line}" for line in self._variant.intermediates[FAULT_LOG].faults))
+            return FaultLog(tuple(f"{op_id}: {line}" for line in self._variant.body.intermediates[FAULT_LOG].faults))
         slot = self._slot(binding)
         if "atomic" in str(element_type(binding, scope)):
             self._operands[slot] = self._operands[slot]._replace(is_atomic=True)
@@ -137,7 +137,7 @@ class Expansion:
                 raise CallError(f"{self._package.op_id}: the variant {self._variant.id} needs {name}, which is absent.")
             return self._port_slots[name]
         if name not in self._scratch_slots:  # An intermediate that no pass binds is never allocated.
-            declared = self._variant.intermediates[name]
+            declared = self._variant.body.intermediates[name]
             what = f"{self._package.op_id}: the intermediate {name} of {self._variant.id}"
             spec = Spec(as_shape(declared.shape.evaluate(self._variant_scope), what), declared.dtype)
             form = plain_form(spec.dtype)

@@ -83,7 +83,7 @@ class Planner:
         return tuple(operands)
 
     def _check_aliases(self, variant: Variant) -> None:
-        allowed = {alias for step in variant.passes for alias in step.view_aliases}
+        allowed = {alias for step in variant.body.passes for alias in step.view_aliases}
         for source, target in self._request.aliases:
             if (source, target) not in allowed:
                 raise CallError(

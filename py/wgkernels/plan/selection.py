@@ -148,7 +148,7 @@ def _matches(pattern: Mapping[str, Value], config: Mapping[str, Value]) -> bool:
 
 
 def _excess_bindings(variant: Variant, info: DeviceInfo) -> str | None:
-    for step in variant.passes:
+    for step in variant.body.passes:
         storage = sum(isinstance(binding, StorageBinding) for binding in step.bindings)
         counts = {
             "maxStorageBuffersPerShaderStage": storage,

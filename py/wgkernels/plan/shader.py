@@ -55,7 +55,7 @@ def render(package: Package, step: Pass, scope: Scope) -> str:
     try:
         values = json.dumps([scope.get(name, UNDEFINED) for name in template.names], default=stand_in)
         spend_on_copy(len(values))
-        key = (package.digest, step.shader, values)
+        key = (package.key, step.shader, values)
         wgsl = _rendered.get(key)
         if wgsl is None:
             uses = [trace.uses for trace in traces]
