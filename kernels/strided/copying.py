@@ -78,7 +78,7 @@ def _by_layout(source: str, sink: str, derive: Derive) -> Variant:
         derive={
             "unit": "'vec4u'",
             "sourceUnit": "unit",
-            "strip": "min(tunables.STRIP, pow2ceil(width / perVector))",
+            "strip": "min(tunables.STRIP, pow2ceil(ceilDiv(width, perVector)))",
             "strips": "ceilDiv(width, perVector * strip)",
         },
         bindings=[*buffers, _PLANE],

@@ -2,8 +2,10 @@
 
 import pytest
 
+from wgkernels.kernel.varying import Argument, split, with_numbers
 from wgkernels.package import load_builtin
 from wgkernels.plan import DeviceInfo, Request, Spec, make_plan
+from wgkernels.tracing import Specializations, Trace
 
 LENGTHS = [1, 2, 3, 4, 5, 8, 11, 12, 13, 64, 69]
 
@@ -15,6 +17,18 @@ def call(op, attrs=None, **shapes):
 
 def shaders(calls):
     return {step.wgsl for package, request in calls for step in make_plan(package, request, DeviceInfo()).passes}
+
+
+def count_plans(calls):
+    plans = Specializations(100)
+    for package, request in calls:
+        arguments = [Argument(kind, *item) for kind in ("inputs", "attrs") for item in getattr(request, kind).items()]
+        _, numbers = split(argument.value for argument in arguments)
+        if not any(plans.matches(numbers)):
+            trace = Trace()
+            traced = with_numbers(request, arguments, map(trace.input, numbers))
+            plans.add(make_plan(package, traced, DeviceInfo()), trace, ())
+    return len(plans)
 
 
 VIEWS = [
@@ -45,3 +59,19 @@ def test_all_small_views_share_one_shader():
 @pytest.mark.parametrize("make", OTHERS.values(), ids=OTHERS)
 def test_a_new_length_needs_no_new_shader(make):
     assert shaders(map(make, LENGTHS)) == shaders([make(LENGTHS[0])])
+
+
+@pytest.mark.parametrize("make", [*VIEWS, *OTHERS.values()])
+def test_a_new_length_needs_no_new_plan(make):
+    assert count_plans(map(make, LENGTHS[1:])) == 1
+
+
+@pytest.mark.parametrize(
+    "make, plans",
+    [
+        (lambda n: call("Expand", {"shape": [1, 3, 3, n, 64]}, input=(1, 3, 1, n, 64)), 1),
+        (lambda n: call("Transpose", {"perm": [0, 1, 3, 2]}, data=(1, 9, n, 64)), 2),
+    ],
+)
+def test_a_long_cache_is_planned_once_for_each_alignment(make, plans):
+    assert count_plans(map(make, range(1000, 1020))) == plans
