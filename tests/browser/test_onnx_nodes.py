@@ -10,11 +10,11 @@ import pytest
 import wgkernels as wk
 from tests.support.onnx_cases import has_only, node_cases
 from wgkernels.dtypes import DTYPES
+from wgkernels.onnx.expansions import MADE_OF_OTHERS
 from wgkernels.onnx.folding import MEASURES
-from wgkernels.onnx.support import OLDEST_OPSET
 from wgkernels.onnx.views import VIEWS
 
-OP_IDS = sorted({*wk.list_kernels(), *VIEWS, *MEASURES, "ai.onnx.Constant"})
+OP_IDS = sorted({*wk.list_kernels(), *VIEWS, *MEASURES, *MADE_OF_OTHERS, "ai.onnx.Constant"})
 OP_TYPES = [op_id.removeprefix("ai.onnx.") for op_id in OP_IDS if op_id.startswith("ai.onnx.")]
 
 # For each case that cannot pass, the reason.
@@ -39,7 +39,7 @@ def outcomes(request):
 @pytest.mark.parametrize("op_type", OP_TYPES)
 def test_node_cases(gpu, op_type, outcomes):
     cases = runnable_cases(op_type, gpu.features)
-    results = gpu.call(run_models, [(model_bytes(case), case.feeds) for case in cases])
+    results = gpu.call(run_models, [(case.model.SerializeToString(), case.feeds) for case in cases])
     faults = {case.name: fault(case, result) for case, result in zip(cases, results, strict=True)}
     outcomes[op_type] = {name: text and EXCUSES.get(name, text) for name, text in faults.items()}
 
@@ -55,13 +55,6 @@ def runnable_cases(op_type, features):
     except LookupError as error:
         pytest.skip(str(error))
     return [case for case in cases if has_only(case.model, dtypes)]
-
-
-def model_bytes(case):
-    """A case has the opset in which its operator last changed, so an older one means the same in a later."""
-    for opset in case.model.opset_import:
-        opset.version = max(opset.version, OLDEST_OPSET)
-    return case.model.SerializeToString()
 
 
 async def run_models(device, jobs):

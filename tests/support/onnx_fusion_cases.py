@@ -148,7 +148,6 @@ _DECODER_WEIGHTS = _CUTS | {
 }
 _DECODER_WEIGHTS |= {"four_heads": [0, 0, 4, 8], "two_heads": [0, 0, 2, 8], "all_heads": [2, 4, -1, 8]}
 _DECODER_WEIGHTS |= {"two": [2], "twice": [1, 1, 2, 1, 1], "nothing": 0.0, "hidden": -np.inf}
-_DECODER_TABLES = "Concat Cos Sin Cos Sin Where"
 
 FUSED = {
     "a scale for each column": Case(
@@ -159,16 +158,16 @@ FUSED = {
         f"{_ANGLES} {_turned('x', 'y')}",
         {"x": _HEADS, "angles": (1, 1, 3, 4)},
         _CUTS,
-        "Concat Cos Sin Cos Sin RotaryEmbedding",
+        "Cos Sin RotaryEmbedding",
     ),
     "rotary embedding from a table": Case(
         f"rows = Gather(table, at)  cos = Unsqueeze(rows, one)  sin = Neg(cos) {_turned('x', 'y')}",
         {"x": _HEADS, "at": np.int64([[0, 1, 2], [5, 4, 1]])},
         _CUTS | {"table": np.tile(normal(6, 4), 2), "one": [1]},
-        "Gather Neg Gather Neg RotaryEmbedding",
+        "Gather Neg RotaryEmbedding",
     ),
     "a decoder's attention": Case(
-        _DECODER, _DECODER_INPUTS, _DECODER_WEIGHTS, f"{_DECODER_TABLES} MatMul FusedAttention", "y, keys, values"
+        _DECODER, _DECODER_INPUTS, _DECODER_WEIGHTS, "Cos Sin Where MatMul FusedAttention", "y, keys, values"
     ),
     "attention with a folded key": Case(_FOLDED_KEY_ATTENTION, _QKV, {"rest": [-1]}, "FusedAttention"),
     "attention with heads folded into the batch": Case(
@@ -252,7 +251,7 @@ RUN_IN_PARTS = {
         _DECODER,
         _DECODER_INPUTS | {"angles": (1, 1, 1, 4)},
         _DECODER_WEIGHTS,
-        f"{_DECODER_TABLES} MatMul Split {3 * 'Transpose '} {2 * _ROTARY_PARTS} FusedAttention Transpose",
+        f"Concat Cos Sin Where MatMul Split {3 * 'Transpose '} {2 * _ROTARY_PARTS} FusedAttention Transpose",
         "y, keys, values",
     ),
     "a bias for each row": Case(
@@ -266,9 +265,7 @@ RUN_IN_PARTS = {
         f"s = Add(x, skip) {_layer_norm('s')}", {"x": (3, 1), "skip": _ROWS}, _NORM, "Add LayerNormalization"
     ),
     "a residual that broadcasts": Case(f"{_CONV}  y = Add(c, z)", {"x": _IMAGE, "z": (4, 1, 1)}, _FILTERS, "Conv Add"),
-    "a mask for each query": Case(
-        _attention(), _QKV | {"mask": (5, 1)}, {"divisor": 3.0}, f"Transpose {_ATTENTION_PARTS}"
-    ),
+    "a mask for each query": Case(_attention(), _QKV | {"mask": (5, 1)}, {"divisor": 3.0}, _ATTENTION_PARTS),
 }
 
 LEFT_ALONE = {

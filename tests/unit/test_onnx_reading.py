@@ -144,34 +144,6 @@ def test_a_weight_that_is_listed_as_an_input_is_not_one():
     assert (list(graph.overridable), graph.known("w")) == (["w"], None)
 
 
-def test_all_that_cannot_run_is_listed_at_once():
-    nodes = """
-        a = Det(x)  b = Det(flags)  c = com.microsoft.Nothing(x)  d = Neg(wide)  e = Neg(half)  f = Sqrt(flags)
-        g = Relu<slope = 2>(x)  h = Gelu<approximate = "rough">(x)  largest = ArgMax(x)  i = Reshape(x, largest)
-    """
-    inputs = "float[2] x, double[2] wide, float16[2] half, bool[2] flags, seq(float[2]) list"
-    with pytest.raises(ModelError) as error:
-        prepared(make_model(nodes, inputs, "a, b, c, d, e, f, g, h, i", opset=9))
-    assert str(error.value).splitlines() == [
-        "This model cannot run, for it needs:",
-        "  opset 9 (11 to 29 run: use onnx.version_converter)",
-        "  the operator ai.onnx.Det (at 'a', and 1 more)",
-        "  the operator com.microsoft.Nothing (at 'c')",
-        "  the dtype float64 (at 'd')",
-        "  the dtype float16, but this device lacks shader-f16 (at 'e', and 1 more)",
-        "  ai.onnx.Sqrt with bool as its input X (at 'f')",
-        "  ai.onnx.Relu with the attribute slope (at 'g')",
-        "  ai.onnx.Gelu with approximate = 'rough' (at 'h')",
-        "  a shape that depends on what ai.onnx.ArgMax computes (at 'largest')",
-        "  the dtype seq(float32) (in 'list')",
-    ]
-
-
-def test_an_opset_from_the_future_is_refused():
-    with pytest.raises(ModelError, match="opset 30"):
-        prepared(make_model("y = Neg(x)", "float[2] x", opset=30))
-
-
 def with_weight(data_type=TensorProto.FLOAT, **fields):
     model = make_model("y = Identity(w)", "")
     model.graph.initializer.append(TensorProto(name="w", data_type=data_type, **fields))

@@ -60,6 +60,8 @@ class Node:
     """Given its inputs' shapes, whether it does as its parts do. The kernel may still refuse them."""
     graphs: dict[str, Graph] = field(default_factory=dict)
     """Its branches or its body, by the attribute's name."""
+    refusal: str = ""
+    """What in it cannot run, if a rewrite has found that."""
 
     def reads(self) -> list[str]:
         """The values that it needs, whether it runs fused or in parts, and whichever branch it takes."""
@@ -95,6 +97,8 @@ class Graph:
     outputs: list[NodeArg] = field(default_factory=list)
     dtypes: dict[str, str] = field(default_factory=dict)
     """As far as they are known. That of a container is as "seq(float32)" or "optional(int64)"."""
+    narrow: dict[str, str] = field(default_factory=dict)
+    """The model's own dtype, such as int4, of values that `dtypes` has as int8 or uint8."""
     shapes: dict[str, Shape] = field(default_factory=dict)
     """Of the values whose rank is known."""
     sizes: dict[str, tuple[Size | None, ...]] = field(default_factory=dict)
@@ -135,6 +139,22 @@ class Graph:
     def known(self, name: str) -> Array | None:
         """A value that is the same in every run, if its data is at hand."""
         return None if name in self.overridable else self.constants.get(name)
+
+    def is_stored(self, name: str) -> bool:
+        """Whether it is the same in every run, at hand or not."""
+        return name not in self.overridable and (name in self.constants or name in self.external)
+
+    def stored_shape(self, name: str) -> Dims:
+        return (self.external[name] if name in self.external else self.constants[name]).shape
+
+    def add_converted(self, source: str, convert: Callable[[Array], Array], shape: Dims, dtype: str) -> str:
+        """A constant that is made from a stored one, now or once that is fetched."""
+        if source in self.constants:
+            return self.add_constant(convert(self.constants[source]))
+        name = next(self.new_names)
+        self.external[name] = self.external[source].converted(convert, dtype, shape)
+        self.dtypes[name], self.shapes[name] = dtype, shape
+        return name
 
     def add_constant(self, array: Array, name: str = "") -> str:
         """Gives its name, which is a new one by default."""

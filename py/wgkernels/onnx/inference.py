@@ -24,5 +24,5 @@ def infer(node: Node, graph: Graph) -> None:
         shape = graph.shapes[outputs[0]]
         if len(shape) < 2 and graph.dtypes[outputs[0]] in ("int64", "bool"):
             sizes = output_sizes(given)
-            if len(sizes) == product(shape) <= MAX_LIST_LENGTH:
+            if len(sizes) == product(shape) and len(sizes) <= MAX_LIST_LENGTH:
                 graph.sizes[outputs[0]] = sizes

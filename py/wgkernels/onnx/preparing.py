@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from wgkernels.onnx.carrying import carry_as_float32
+from wgkernels.onnx.expansions import expand
 from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.graph import Graph
-from wgkernels.onnx.qlinear import expand_qlinear
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules
 from wgkernels.onnx.simplifying import simplify
@@ -17,10 +18,13 @@ from wgkernels.steps import Steps
 def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Steps[Graph]:
     """Refuses a model that cannot run, before its external data is fetched."""
     graph = yield from read_graph(content)
-    expand_qlinear(graph)
     yield from apply_rules(graph)
+    yield from expand(graph)
     yield from simplify(graph)
+    if carry_as_float32(graph, ["float64"] if "shader-f16" in info.features else ["float64", "float16"]):
+        yield from simplify(graph)
     yield from require_support(graph, info)
+    _drop_unread_weights(graph)
     return graph
 
 
@@ -28,3 +32,12 @@ def optimize(graph: Graph) -> Steps[None]:
     """Reads the values of those constants that are at hand."""
     yield from fuse(graph)
     yield from widen_norms(graph)
+    _drop_unread_weights(graph)
+
+
+def _drop_unread_weights(graph: Graph) -> None:
+    """They are then neither fetched nor kept in the heap."""
+    for name in (graph.constants.keys() | graph.external.keys()).difference(graph.captures, graph.overridable):
+        graph.constants.pop(name, None)
+        graph.external.pop(name, None)
+    graph.by_content.clear()

@@ -11,6 +11,7 @@ import numpy as np
 from wgkernels.errors import ModelError
 from wgkernels.onnx.graph import ADDED, Graph, Node, NodeArg, in_running_order, needed_for
 from wgkernels.onnx.inlining import Attribute, FlatNode, Inliner, Scope
+from wgkernels.onnx.packing import NARROW
 from wgkernels.onnx.schema import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, ValueInfoProto
 from wgkernels.onnx.signatures import read_arg
 from wgkernels.onnx.tensors import ExternalTensor, dtype_of, read_tensor
@@ -37,6 +38,8 @@ def read_graph(content: bytes | bytearray | memoryview) -> Steps[Graph]:
     imports = [*(entry for function in model.functions for entry in function.opset_import), *model.opset_import]
     graph = Graph({entry.domain or "ai.onnx": entry.version for entry in imports}.get("ai.onnx"))
     yield from _Reader(model, graph).read_main(model.graph)
+    if graph.opset is None and any(node.op_id.startswith("ai.onnx.") for node in graph.all_nodes()):
+        raise ModelError("The model is damaged: it has ONNX's own operators, but does not say of which opset.")
     return graph
 
 
@@ -117,9 +120,14 @@ class _Reader:
 
     def _read_arg(self, value: ValueInfoProto, scope: Scope) -> NodeArg:
         arg, dtype = read_arg(scope.rename(value.name), value.type)
-        if dtype != "undefined":
-            self._main.dtypes.setdefault(arg.name, dtype)
+        if dtype != "undefined" and arg.name not in self._main.dtypes:
+            self._set_dtype(arg.name, dtype)
         return arg
+
+    def _set_dtype(self, name: str, dtype: str) -> None:
+        if dtype in NARROW:
+            self._main.narrow[name], dtype = dtype, NARROW[dtype].held_as
+        self._main.dtypes[name] = dtype
 
     def _add_initializer(self, tensor: TensorProto, scope: Scope) -> None:
         """Of two with one name, the later counts, as in onnxruntime."""
@@ -131,7 +139,7 @@ class _Reader:
     def _add_constant(self, name: str, tensor: TensorProto | None) -> None:
         if tensor is None or not tensor.data_type:
             raise ModelError(f"The model is damaged: the weight {name!r} has no data type.")
-        self._main.dtypes[name] = dtype_of(tensor.data_type)
+        self._set_dtype(name, dtype_of(tensor.data_type))
         data = read_tensor(tensor, name)
         if isinstance(data, ExternalTensor):
             self._main.external[name] = data

@@ -33,7 +33,7 @@ def apply_rules(graph: Graph) -> Steps[None]:
 
 def _apply_to(graph: Graph, node: Node) -> None:
     opset = graph.opset or 0
-    node.runner = _RUNNERS.get(node.op_id)
+    node.runner = RUNNERS.get(node.op_id)
     if node.op_id in _OLD_DEFAULTS and opset < _OLD_DEFAULTS[node.op_id][0]:
         node.attrs.setdefault(*_OLD_DEFAULTS[node.op_id][1:])
     if node.op_id in _ONCE_OVER_TRAILING_AXES and opset < 13:
@@ -134,7 +134,7 @@ def _resize(operator: Operator, node: Node, inputs: Values) -> Values:
     return operator([data, *(None if value is None or 0 in value.shape else value for value in settings)], node.attrs)
 
 
-_RUNNERS: dict[str, Runner] = {
+RUNNERS: dict[str, Runner] = {
     "ai.onnx.Attention": _attention,
     "ai.onnx.Concat": _concat,
     "ai.onnx.Gemm": _gemm,

@@ -32,11 +32,14 @@ def _unless_the_shape_changes(given: Operands, _: Producers) -> None:
         _become(given.node, IDENTITY, given.node.inputs[0])
 
 
-def _cast(given: Operands, _: Producers) -> None:
+def _cast(given: Operands, producers: Producers) -> None:
+    """A way through float64 is left out, which changes only an int64 that float64 would round."""
     node, dtypes = given.node, given.graph.dtypes
-    target = dtypes[node.outputs[0]]
+    target, inner = dtypes[node.outputs[0]], producers.get(node.inputs[0])
     if node.attrs.get("bits"):
         return
+    if inner and inner.op_id == "ai.onnx.Cast" and dtypes.get(node.inputs[0]) == "float64":
+        node.inputs[0] = inner.inputs[0]
     if dtypes.get(node.inputs[0]) == target:
         _become(node, IDENTITY, node.inputs[0])
     else:

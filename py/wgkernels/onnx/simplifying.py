@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wgkernels.onnx.folding import ARITHMETIC, fold
-from wgkernels.onnx.graph import RANDOM, Graph, Node, NodeArg, needed_for
+from wgkernels.onnx.graph import Graph, Node, NodeArg, is_random, needed_for
 from wgkernels.onnx.inference import UNDECIDED, infer
 from wgkernels.onnx.shapes import MAX_LIST_LENGTH, Operands
 from wgkernels.onnx.shortcuts import IDENTITY, take_shortcut
@@ -104,6 +104,8 @@ class _Simplifier:
         infer(node, self._model)
         with suppress(*UNDECIDED):
             take_shortcut(Operands(node, self._model), self._producers)
+        if node.op_id == "ai.onnx.Cast" and self._is_folded(node):  # It may have been a CastLike.
+            return
         if node.op_id == IDENTITY and len(node.inputs) == len(node.outputs) == 1:
             self._make_aliases(node.outputs, node.inputs)
             return
@@ -125,7 +127,7 @@ class _Simplifier:
         self._aliases.update((name, self._alias(equal)) for name, equal in zip(names, equals, strict=False) if name)
 
     def _repeats_another(self, node: Node) -> bool:
-        if node.graphs or node.op_id in RANDOM:
+        if node.graphs or is_random(node):
             return False
         first = self._computed.setdefault(node.formula(), node.outputs)
         if first is not node.outputs:
@@ -140,7 +142,7 @@ class _Simplifier:
             if array is None or array.size > MAX_LIST_LENGTH:
                 return False
             inputs.append(array)
-        if node.op_id in RANDOM or node.attrs.get("bits") or not (node.op_id in VIEWS or node.op_id in ARITHMETIC):
+        if is_random(node) or node.attrs.get("bits") or not (node.op_id in VIEWS or node.op_id in ARITHMETIC):
             return False
         try:
             results = [run_view(node.op_id, inputs, node.attrs)] if node.op_id in VIEWS else fold(node, inputs)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from wgkernels.arrays import Array
 from wgkernels.errors import ModelError
+from wgkernels.onnx.packing import NARROW, unpacked
 from wgkernels.onnx.schema import TensorProto
 
 # By ONNX's code.
@@ -41,13 +44,20 @@ class ExternalTensor(NamedTuple):
     location: str
     offset: int
     length: int | None
+    convert: Callable[[bytearray], Array] | None = None
+    """Makes the array, if its bytes are not those in the file."""
 
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * np.dtype(self.dtype).itemsize if self.length is None else self.length
 
     def from_bytes(self, data: bytearray) -> Array:
-        return _from_bytes(memoryview(data), self.dtype, self.shape, self.name)
+        return self.convert(data) if self.convert else _from_bytes(memoryview(data), self.dtype, self.shape, self.name)
+
+    def converted(self, convert: Callable[[Array], Array], dtype: str, shape: tuple[int, ...]) -> ExternalTensor:
+        """`convert` will give an array of this dtype and shape."""
+        tensor = self._replace(dtype=dtype, shape=shape, length=self.nbytes)
+        return tensor._replace(convert=lambda data: convert(self.from_bytes(data)))
 
 
 def dtype_of(code: object) -> str:
@@ -59,12 +69,22 @@ def code_of(dtype: str) -> int:
 
 
 def read_tensor(tensor: TensorProto, name: str) -> Array | ExternalTensor | None:
-    """None if NumPy has no such dtype. A large array of raw data is a view of the file, and may be unaligned."""
+    """None if no array can hold its dtype. A large array of raw data is a view of the file, and may be unaligned."""
     dtype, shape = dtype_of(tensor.data_type), tuple(tensor.dims)
-    if dtype not in _FIELDS:
+    if dtype not in _FIELDS and dtype not in NARROW:
         return None
     if min(shape, default=0) < 0:
         raise ModelError(f"The model is damaged: {name!r} has the shape {list(shape)}.")
+    if dtype not in NARROW:
+        return _read(tensor, name, dtype, shape)
+    octets = _read(tensor, name, "uint8", ((math.prod(shape) * NARROW[dtype].bits + 7) // 8,))
+    unpack = partial(unpacked, dtype, shape)
+    return (
+        octets.converted(unpack, NARROW[dtype].held_as, shape) if isinstance(octets, ExternalTensor) else unpack(octets)
+    )
+
+
+def _read(tensor: TensorProto, name: str, dtype: str, shape: tuple[int, ...]) -> Array | ExternalTensor:
     if tensor.data_location == _IN_ANOTHER_FILE:
         return _external(tensor, name, dtype, shape)
     if tensor.raw_data is not None:

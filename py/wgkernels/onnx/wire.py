@@ -138,9 +138,11 @@ def _signed_integers(data: memoryview) -> list[int]:
 
 
 def _damaged(file: memoryview, message_name: str, cause: object) -> ModelError:
+    start = " ".join(str(file[:40], "latin-1").split())
+    text = f", and starts with {start!r}" if start.isascii() and start.isprintable() else ""
     return ModelError(
         f"This is not an ONNX model, or it is damaged or cut short: in a {message_name}, {cause}. "
-        f"It has {len(file):,} bytes, and starts with {bytes(file[:40])!r}."
+        f"It has {len(file):,} bytes{text}."
     )
 
 
