@@ -58,7 +58,7 @@ def test_random_arithmetic_and_branches(seed):
     [
         ("[ceilDiv(a, 4) * b, min(a, b, 7), max(a - b, 0), (a - b) | abs]", 1),
         ("[a % 4, a // 3, (a - b) // 2, ceil(a / 3), floor(b / 2), (a / 2) | int]", 2),
-        ("[pow2ceil(a), log2ceil(b)]", 1),
+        ("[pow2ceil(a), log2ceil(b), pow2ceil(x * 3)]", 1),
         ("[a / 4, (a - b) % 3, x * a, x // 1]", 24),
         ("1 if a < b else 2 if a == b else 3", 3),
         ("broadcastShape([a, 1], [1, b]) + [numel([a, b, 2]) // 2]", 1),

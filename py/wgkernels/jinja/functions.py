@@ -69,8 +69,8 @@ def _on_traced(name: str, arguments: tuple[Value, ...]) -> Value:
             return math.ceil(number) if name == "ceil" else math.floor(number)
         case "ceilDiv", [a, b] if b:
             return ceil_div(a, b) if are_integers else math.ceil(a / b)
-        case "log2ceil" | "pow2ceil", [count] if are_integers and count <= _MOST_EXACT_LOGARITHM:
-            exponent = bit_length(maximum(count - 1, 0))
+        case "log2ceil" | "pow2ceil", [count] if count <= _MOST_EXACT_LOGARITHM:
+            exponent = bit_length(maximum(math.ceil(count) - 1, 0))
             return exponent if name == "log2ceil" else power_of_two(exponent)
     return None
 
