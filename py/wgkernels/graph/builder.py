@@ -15,6 +15,7 @@ from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.tensor import Tensor, overflow_message, storage_of, stored_as
 from wgkernels.graph.classes import CallClass, Classifier
+from wgkernels.graph.fusion.operators import Translator
 from wgkernels.graph.model import Buffer, Call, KernelCall, Planner, Value
 from wgkernels.graph.planners import Conversion, plan_conversion, plan_kernel, request_for
 from wgkernels.kernel.host_values import stands_for_int64
@@ -46,6 +47,7 @@ class Builder:
         self.classifier = Classifier(runtime)
         self.node: tuple[str, str] | None = None
         """The name and the op id of the node that the next calls are for."""
+        self._translator = Translator(runtime.info)
         self._described: dict[Hashable, KernelCall] = {}
         self._converted: dict[tuple[Buffer, str, str | None], Buffer] = {}
 
@@ -114,7 +116,8 @@ class Builder:
         try:
             yield
             for call in self.calls[count:]:
-                if call.planner is plan_kernel and call.description.op_id == op_id:
+                is_that_kernel = call.planner is plan_kernel and call.description.op_id == op_id
+                if is_that_kernel and self._translator.chain(call) is None:  # A chain has passed its checks.
                     self._plan_now(self.classifier.class_of(call))
         except CallError:
             del self.calls[count:]

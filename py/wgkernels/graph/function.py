@@ -12,6 +12,7 @@ from wgkernels.gpu.launch import Launch
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.workspace import Workspace
 from wgkernels.graph.builder import Builder
+from wgkernels.graph.fusion import fuse
 from wgkernels.graph.instance import Instance
 from wgkernels.graph.model import Results, needed_for
 from wgkernels.graph.program import Figures, Program
@@ -75,7 +76,7 @@ class Function:
         builder = Builder(self._runtime)
         results = yield from build(builder, numbers)
         kept = {*builder.inputs, *(value.buffer for value in results.values)}
-        calls = needed_for(kept, builder.calls)
+        calls = yield from fuse(needed_for(kept, builder.calls), kept, self._runtime.info)
         yield from for_each(calls, builder.classifier.class_of)
         return Program(builder, calls, list(map(builder.classifier.class_of, calls)), results)
 

@@ -11,9 +11,6 @@ from wgkernels.graph.fusion.planning import plan_chain
 from wgkernels.graph.fusion.reducing import SHORT_LINE, line_length
 from wgkernels.graph.model import Buffer, Call, Value
 
-FUSED = "fused"
-"""Stands for the op id of a call that does the work of several."""
-
 _MOVERS = ("view", "place", "lookup", "reduce")
 _serial_numbers = count()
 
@@ -65,11 +62,12 @@ class Link:
 
 
 def joined(link: Link) -> Call:
-    """One call that does the work of all of its members."""
+    """One call that does the work of all of its members, under the name of the first."""
     nodes: list[Node] = []
     inputs: dict[tuple[Buffer, str], tuple[int, Value]] = {}
     results: dict[Link, int] = {}
-    for member in sorted(link.members, key=attrgetter("order")):
+    members = sorted(link.members, key=attrgetter("order"))
+    for member in members:
         numbers: list[int] = []
         for node in member.chain:
             if node.kind != "load":
@@ -86,8 +84,8 @@ def joined(link: Link) -> Call:
             numbers.append(len(nodes))
             nodes.append(node)
         results[member] = numbers[-1]
-    op_id = FUSED if link.absorbed else link.call.op_id
-    return Call(plan_chain, tuple(nodes), [value for _, value in inputs.values()], [link.output], link.call.name, op_id)
+    first = members[0].call
+    return Call(plan_chain, tuple(nodes), [value for _, value in inputs.values()], [link.output], first.name, first.op_id)
 
 
 def _moved_inputs(chain: Chain) -> set[int]:
