@@ -76,4 +76,3 @@ class Argument:
     kind: Literal["u32", "i32", "f32", "bool", "string"]
     _: KW_ONLY
     required: bool = True
-    one_of: Sequence[object] | None = None

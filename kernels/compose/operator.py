@@ -53,10 +53,7 @@ class Operator:
             attributeConstraints=without_empties(
                 **{key: without_empties(required=each.required or None, values=each.values) for key, each in attributes}
             ),
-            args={
-                key: without_empties(kind=each.kind, required=each.required, oneOf=each.one_of)
-                for key, each in self.arguments.items()
-            },
+            args={key: without_empties(kind=each.kind, required=each.required) for key, each in self.arguments.items()},
             tunables={key: {"default": value} for key, value in self.tunables.items()},
             derive=self.derive,
             when=[*self._half_checks(), *map(str, self.checks)],

@@ -115,7 +115,6 @@ class Pass:
     dispatch: Dispatch
     skip_if_aliased: tuple[str, ...] = ()
     """The names of a binding and of its copy, and perhaps more such pairs. It is skipped where each is one buffer."""
-    submit_after: bool = False
 
 
 @dataclass(frozen=True)
@@ -140,8 +139,6 @@ class Requires:
 
     features: Sequence[str] = ()
     limits: Mapping[str, int] = field(default_factory=dict)
-    subgroup_min_size: int = 0
-    matrix_configs: Sequence[Mapping[str, str | int]] = ()
 
 
 @dataclass(frozen=True)
@@ -156,7 +153,6 @@ class Variant:
     when: Sequence[Condition] = ()
     demote_when: Sequence[str] = ()
     """If one holds, the variant is used only where no other can be."""
-    superseded_by: Sequence[str] = ()
     tunables: Mapping[str, int | float | str] = field(default_factory=dict)
     derive: Derive = field(default_factory=dict)
     steps: Sequence[Step]

@@ -14,12 +14,7 @@ def without_empties(**members: Any) -> dict[str, Any]:
 
 
 def requirements(requires: Requires) -> dict[str, Any]:
-    return without_empties(
-        features=requires.features,
-        limits=requires.limits,
-        subgroupMinSize=requires.subgroup_min_size or None,
-        subgroupMatrixConfigs=requires.matrix_configs,
-    )
+    return without_empties(features=requires.features, limits=requires.limits)
 
 
 class VariantWriter:
@@ -40,7 +35,6 @@ class VariantWriter:
             requires=requirements(variant.requires),
             when=list(map(str, variant.when)),
             demoteWhen=variant.demote_when,
-            supersededBy=variant.superseded_by,
             tunables=variant.tunables,
             derive=variant.derive,
             intermediates=list(map(_intermediate, self._scratch.values())),
@@ -62,7 +56,6 @@ class VariantWriter:
             bindings=list(map(self._handle, step.bindings)),
             dispatch=step.dispatch,
             viewAlias=[{"input": source, "output": copy} for source, copy in aliases],
-            submitAfter=step.submit_after or None,
         )
 
     def _handle(self, binding: Binding) -> str:

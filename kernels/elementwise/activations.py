@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kernels.compose import FLOATS, SIGNED, Check, Operator, Port, forms, quoted, text
+from kernels.compose.activations import HARD_SIGMOID, LEAKY_RELU
 from kernels.elementwise.broadcasting import elementwise, same_shape, within_max_axes
 from kernels.elementwise.formulas import Chosen, has_dtype
 from kernels.elementwise.kernel import TUNABLES, Kernel
@@ -64,7 +65,7 @@ ACTIVATIONS = [
         "ai.onnx.LeakyRelu",
         "X, or alpha X where X is negative.",
         "leaky_relu(a, params.alpha)",
-        parameters={"alpha": 0.01},
+        parameters=LEAKY_RELU,
     ),
     elementwise(
         "ai.onnx.PRelu",
@@ -113,7 +114,7 @@ ACTIVATIONS = [
         "ai.onnx.HardSigmoid",
         "alpha X + beta, clipped to [0, 1].",
         "hard_sigmoid(a, params.alpha, params.beta)",
-        parameters={"alpha": 0.2, "beta": 0.5},
+        parameters=HARD_SIGMOID,
     ),
     elementwise("ai.onnx.HardSwish", "X times X / 6 + 1 / 2 clipped to [0, 1].", "a * clip(a + 3, 0, 6) * (1.0 / 6)"),
     elementwise("ai.onnx.Softplus", "log(1 + exp(X)).", "softplus(a)"),

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from kernels.compose import Attribute, Check, Operator, Port, f32, integer, real
+from kernels.compose.activations import LEAKY_RELU
 from kernels.elementwise.broadcasting import broadcast_shape, within_max_axes
 from kernels.elementwise.kernel import TUNABLES, Kernel
 from kernels.elementwise.narrow_integers import integer_range
@@ -91,7 +92,7 @@ QLINEAR = [
         "leaky_relu({X}, params.alpha)",
         inputs=["X"],
         output="Y",
-        parameters={"alpha": 0.01},
+        parameters=LEAKY_RELU,
     ),
     _qlinear(
         "QLinearWhere",

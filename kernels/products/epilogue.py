@@ -21,6 +21,7 @@ from kernels.compose import (
     text,
     write,
 )
+from kernels.compose.activations import HARD_SIGMOID, LEAKY_RELU
 
 ACTIVATIONS = ("Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid")
 """Those that onnxruntime fuses into a product. activation.wgsl.jinja has a few more."""
@@ -37,6 +38,7 @@ class Term:
     by_row: str | bool
     by_column: str | bool
     is_read: str = "true"
+    suits_batches: bool = True
 
 
 def per_column(port: str, *, optional: bool = False) -> Term:
@@ -64,6 +66,7 @@ def broadcast_to_matrix(port: str, *, is_read: str = "true") -> Term:
         by_row=f"present.{port} and ranks.{port} == 2 and shapes.{port}[0] > 1",
         by_column=f"present.{port} and ranks.{port} > 0 and shapes.{port}[-1] > 1",
         is_read=f"present.{port} and ({is_read})",
+        suits_batches=False,
     )
 
 
@@ -119,9 +122,10 @@ class Epilogue:
 
     @property
     def fields(self) -> list[Field]:
+        usual_alpha = f"{HARD_SIGMOID['alpha']} if activation == 'HardSigmoid' else {LEAKY_RELU['alpha']}"
         of_activation = f32(
-            activationAlpha="attrs.activation_alpha | default(0.2 if activation == 'HardSigmoid' else 0.01)",
-            activationBeta="attrs.activation_beta | default(0.5)",
+            activationAlpha=f"attrs.activation_alpha | default({usual_alpha})",
+            activationBeta=f"attrs.activation_beta | default({HARD_SIGMOID['beta']})",
         )
         return [*f32(**{name: f"attrs.{name}" for name in self.parameters}), *(of_activation * bool(self.activations))]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from kernels.compose import FLOATS, Derive, Form, Operator, Port, Variant, forms, merged, u32
 from kernels.products.dense import both, in_place, lines_of, padded
 from kernels.products.epilogue import Epilogue
-from kernels.products.layouts import Layout
+from kernels.products.layouts import TWO_MATRICES, Layout
 from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.thin import thin
@@ -49,6 +49,8 @@ def fused_product(
 
     `named_cases` gives the variants other ids than `blocks`, each under its conditions.
     """
+    if layout is not TWO_MATRICES and not all(term.suits_batches for term in epilogue.terms.values()):
+        raise ValueError(f"{op_id}: broadcast_to_matrix needs the layout TWO_MATRICES. Use per_column or like_result.")
     operands = both(in_place("a"), in_place("b"))
     fields = [*u32("aStride", "bStride"), *epilogue.fields, *layout.fields]
     variants = []

@@ -53,6 +53,11 @@ _LOADS: Derive = {
     "mediumLoad": "mediumRows * ceilDiv(spanN, 8)",
 }
 
+_LARGE_FILL_CORES = "largeLoad * mostSlices >= 0.75"
+_DOUBLE_FITS = "sharedBytes >= 49152 and spanN > 8"
+_DOUBLE_HALVES_ROUNDS = "2 * ceil(doubleLoad) <= ceil(largeLoad)"
+_SLICED_DOUBLE_FILL_CORES = "doubleLoad < 0.5 and doubleLoad * mostSlices >= 1"
+
 _TILES = [
     Rule(
         when="brief and canStage",
@@ -87,19 +92,18 @@ _TILES = [
         use=MatrixTile(block=(4, 12), per_subgroup=(2, 4), depth=2),
     ),
     Rule(
-        when="largeLoad * mostSlices >= 0.75 and sharedBytes >= 49152 and spanN > 8"
-        " and (2 * ceil(doubleLoad) <= ceil(largeLoad) or doubleLoad < 0.5 and doubleLoad * mostSlices >= 1)",
+        when=f"{_LARGE_FILL_CORES} and {_DOUBLE_FITS} and ({_DOUBLE_HALVES_ROUNDS} or {_SLICED_DOUBLE_FILL_CORES})",
         why="A core runs two large blocks at once, or one that is twice as wide and stages less for its sums.",
         use=MatrixTile(block=(8, 16), per_subgroup=(4, 4), depth=2),
     ),
     Rule(
-        when="largeLoad * mostSlices >= 0.75",
+        when=_LARGE_FILL_CORES,
         why="Large blocks keep most cores busy.",
         use=MatrixTile(block=(8, 8), per_subgroup=(4, 4), depth=2),
     ),
     Rule(
         when="mediumLoad > 0 and smallLoad * mostSlices > 2",
-        why="Medium ones do.",
+        why="Medium blocks keep most cores busy.",
         use=MatrixTile(block=(4, 8), per_subgroup=(2, 4), depth=2),
     ),
     Rule(

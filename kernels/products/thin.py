@@ -31,11 +31,13 @@ _STRIP_WIDTHS = [
     Rule(why="One strip for each core.", use="min(max(pow2ceil(allColumns / cores), 16), 8 * pieceSize)"),
 ]
 
+_FEW_DEEP_STRIPS = "gemmK >= 1024 and stripWidth >= 4 * pieceSize and stripLoad <= (2 if rowsAtOnce <= 2 else 1)"
+_FITS_512_THREADS = "sharedBytes >= 32768 and device.limits.maxComputeInvocationsPerWorkgroup >= 512"
+
 _THREADS = [
     Rule(when="wideStrips", why="Slices of K already fill the cores.", use=256),
     Rule(
-        when="gemmK >= 1024 and stripWidth >= 4 * pieceSize and stripLoad <= (2 if rowsAtOnce <= 2 else 1)"
-        " and sharedBytes >= 32768 and device.limits.maxComputeInvocationsPerWorkgroup >= 512",
+        when=f"{_FEW_DEEP_STRIPS} and {_FITS_512_THREADS}",
         why="A core has only one or two deep strips, so each needs more loads on their way.",
         use=512,
     ),

@@ -40,6 +40,7 @@ from kernels.compose import (
     workgroups,
     write,
 )
+from kernels.compose.activations import HARD_SIGMOID, LEAKY_RELU
 from kernels.compose.optional import for_each_of
 
 _MOST_DISPATCHES = 4096
@@ -168,6 +169,8 @@ def layer(op_id: str, description: str, cell: Cell, weights: Weights = _FLOAT_WE
             "phases": cell.ticks_each_step,
             "stateShape": "[sequences, directions, hidden] if batchFirst else [directions, sequences, hidden]",
             "stateCount": "numel(stateShape)",
+            "leakyRelu": LEAKY_RELU,
+            "hardSigmoid": HARD_SIGMOID,
             "usualFunctions": list(map(quoted, cell.activations)),
             "functions": "attrs.activations if attrs.activations.length else usualFunctions + usualFunctions",
             "columns": "directions * gates * hidden",

@@ -12,7 +12,7 @@ A sweep file is Python that defines TRIALS:
   from tests.bench import MATRICES, Gemm, Trial, grid
 
   case = Gemm(4096, 4096, 4096, "f16", bias=True, relu=True)
-  TRIALS = [Trial(case, tunables=tunables) for tunables in grid(SPAN=[2, 4], SLAB_K=[32, 64])]
+  TRIALS = [Trial(case, tunables=tunables) for tunables in grid(BLOCK_M=[64, 128], BLOCK_K=[32, 64])]
   TRIALS += [Trial(case, variant="notrans_bias", without=[MATRICES], package="drafts/gemm")]
 
 The exit status is 1 if a row of ours failed or was wrong. A missed goal or a bad trial does not change it.

@@ -74,7 +74,8 @@ def test_g_idx_names_the_block_of_each_weight(gpu, row):
 
 
 @pytest.mark.parametrize(
-    "row, reordered", [*((row[:-1], False) for row in PROBLEMS[:-1]), *((row, True) for row in REORDERED if "packed" not in row)]
+    "row, reordered",
+    [*((row[:-1], False) for row in PROBLEMS[:-1]), *((row, True) for row in REORDERED if "packed" not in row)],
 )
 def test_the_expected_values_are_onnxruntimes(row, reordered):
     """onnxruntime refuses the last problem: 8 bits with float zero points. With g_idx, it ignores packed ones."""

@@ -20,8 +20,15 @@ def floats(**shapes):
 
 def decoding_step(past, *, tokens=1, in_place=False):
     cache = (1, 3, past, 64)
-    inputs = floats(query=(1, tokens, 960), past_key=cache, past_value=cache, cos_cache=(8192, 32), sin_cache=(8192, 32))
-    attrs = {"num_heads": 9, "kv_num_heads": 3, "do_rotary": 1, "total_sequence_length": 0 if in_place else past + tokens}
+    inputs = floats(
+        query=(1, tokens, 960), past_key=cache, past_value=cache, cos_cache=(8192, 32), sin_cache=(8192, 32)
+    )
+    attrs = {
+        "num_heads": 9,
+        "kv_num_heads": 3,
+        "do_rotary": 1,
+        "total_sequence_length": 0 if in_place else past + tokens,
+    }
     aliases = (("past_key", "present_key"), ("past_value", "present_value")) if in_place else ()
     return Request(inputs | {"seqlens_k": Spec((1,), "int32")}, attrs, aliases=aliases)
 

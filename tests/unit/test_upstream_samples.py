@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.packages import write_sources
 from wgkernels import CallError
-from wgkernels.package import read_package
+from wgkernels.package import load_builtin, read_package
 from wgkernels.package.metadata import read_metadata
 from wgkernels.package.pack import pack
 from wgkernels.plan import Request, Spec, explain
@@ -27,13 +27,19 @@ def sample(op_id):
     "op_id",
     ["ai.onnx.DFT", "ai.onnx.MatMulInteger", "ai.onnx.MaxPool", "com.microsoft.SkipSimplifiedLayerNormalization"],
 )
-def test_metadata_parses_and_ours_has_its_keys(op_id, tmp_path):
+def test_metadata_parses_and_ours_has_its_keys_and_variant_ids(op_id, tmp_path):
     content = Path(SAMPLES, op_id, "metadata.json").read_bytes()
     metadata = read_metadata(content)
     assert metadata.op_id == op_id
     assert set(metadata.digests) - set(metadata.runtime_files) == {"test.json", "bench.json"}
     ours = json.loads(pack(write_sources(tmp_path))["metadata.json"])
     assert list(ours) == [key for key in json.loads(content) if key != "provenance"]
+    assert set(json.loads(content)["webgpu"]["variants"]) <= {variant.id for variant in load_builtin(op_id).variants}
+
+
+def test_fused_gemm_has_the_published_variant_ids():
+    op_id = "com.microsoft.FusedGemm"
+    assert {each.id for each in sample(op_id).variants} <= {each.id for each in load_builtin(op_id).variants}
 
 
 @pytest.mark.parametrize(

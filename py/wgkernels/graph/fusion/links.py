@@ -85,7 +85,9 @@ def joined(link: Link) -> Call:
             nodes.append(node)
         results[member] = numbers[-1]
     first = members[0].call
-    return Call(plan_chain, tuple(nodes), [value for _, value in inputs.values()], [link.output], first.name, first.op_id)
+    return Call(
+        plan_chain, tuple(nodes), [value for _, value in inputs.values()], [link.output], first.name, first.op_id
+    )
 
 
 def _moved_inputs(chain: Chain) -> set[int]:
