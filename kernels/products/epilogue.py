@@ -24,7 +24,9 @@ from kernels.compose import (
 from kernels.compose.activations import HARD_SIGMOID, LEAKY_RELU
 
 ACTIVATIONS = ("Relu", "LeakyRelu", "Sigmoid", "Tanh", "HardSigmoid")
-"""Those that onnxruntime fuses into a product. activation.wgsl.jinja has a few more."""
+"""Those that onnxruntime fuses into a product."""
+
+ALL_ACTIVATIONS = (*ACTIVATIONS, "Gelu", "FastGelu")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +83,10 @@ class Epilogue:
     """Float attributes, with their defaults. The formula reads them as `params.<name>`."""
     activations: Sequence[str] = ()
     """The choices of an attribute `activation`, which follows the formula."""
+
+    def __post_init__(self) -> None:
+        if unknown := [name for name in self.activations if name not in ALL_ACTIVATIONS]:
+            raise ValueError(f"{unknown[0]} is none of {', '.join(ALL_ACTIVATIONS)}. Write it in the formula.")
 
     @property
     def inputs(self) -> dict[str, Port]:

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from kernels.products.epilogue import ACTIVATIONS, Epilogue, broadcast_to_matrix, per_column
+from kernels.products.epilogue import ACTIVATIONS, ALL_ACTIVATIONS, Epilogue, broadcast_to_matrix, per_column
 from kernels.products.few_bits.operator import MATMUL_NBITS
 from kernels.products.fused import fused_product
 from kernels.products.integer.operators import INTEGER_PRODUCTS
@@ -71,7 +71,7 @@ OPERATORS = [
             "params.alpha * sum + c",
             terms={"c": per_column("C", optional=True)},
             parameters={"alpha": 1},
-            activations=[*ACTIVATIONS, "Gelu", "FastGelu"],
+            activations=ALL_ACTIVATIONS,
         ),
     ),
     fused_product(

@@ -54,3 +54,8 @@ def test_the_sample_product_gates_and_adds(gpu):
 def test_a_term_for_one_matrix_is_refused_for_a_batch():
     with pytest.raises(ValueError, match="broadcast_to_matrix needs the layout TWO_MATRICES"):
         sample_product(sample("A fused product", "python").replace("like_result", "broadcast_to_matrix"))
+
+
+def test_an_activation_that_no_shader_has_is_refused():
+    with pytest.raises(ValueError, match="Softsign is none of Relu"):
+        sample_product("Epilogue(activations=['Relu', 'Softsign'])")
