@@ -108,6 +108,8 @@ def team_layout(
         "lanes": "teamShape.lanes",
         "held": "teamShape.held",
         "chunks": "max(ceilDiv(pieces, lanes * held), 1) if chunked else 1",
+        "joinLanes": "min(pow2ceil(chunks / 4), usualThreads) if chunked else 1",
+        "chunksAtOnce": "min(pow2ceil(chunks / joinLanes), 8) if chunked else 1",
         "threads": "usualThreads if inColumns else max(lanes, min(pow2ceil(tunables.THREADS), mostLanes))",
     }
 
@@ -133,27 +135,42 @@ ANY_LENGTH_TEAM: Derive = {
 """For the operator's derives, since a variant's conditions cannot see its own."""
 
 
+_IS_SMALL = "max(lineLength - anyLengthSpan, lineCount * anyLengthSpan - 1048576) <= 0"
+# Such as the channels of a sound. A round length is more likely to be fixed, and halves need wider loads.
+_IS_SIGNAL = (
+    "stride == 1 and dtypeBytes(dtypes.T) == 4 and lineLength % 64 != 0"
+    " and lineCount <= 2048 and lineCount * lineLength <= 16777216"
+)
+
+
 def any_length_variant(kind: Literal["reduce", "normalize", "scan"], derive: Derive, steps: Sequence[Step]) -> Variant:
-    """For an operator whose lines may differ in length from call to call. A small job waits on latency, so single loads
-    and idle lanes cost it nothing, while a shader for each length would."""
+    """For an operator whose lines may differ in length from call to call.
+
+    A small job waits on latency, so single loads and idle lanes cost it little, while each new shader is a stall.
+    A reduction takes longer signals too, since it reads them only once even if they are `chunked`.
+    """
+    reduces = kind == "reduce"
     layout: Derive = {
         "kind": quoted(kind),
         "inColumns": "stride > 1",
         "width": 1,
         "piece": "dtypes.T",
         "pieces": "lineLength",
-        "chunked": False,
-        "chunks": 1,
+        "chunked": "lineLength > anyLengthSpan",
+        "chunks": "ceilDiv(lineLength, anyLengthSpan) if chunked else 1",
         "lanes": "anyLengthTeam.lanes",
         "held": "anyLengthTeam.held",
         "threads": 256,
+        "usualThreads": 256,
+        "joinLanes": 32,
+        "chunksAtOnce": 4,
     }
     return Variant(
         "any_length",
         description="Small jobs, with one shader for a wide range of lengths.",
         priority=10,
         requires=Requires(limits={"maxComputeInvocationsPerWorkgroup": 256}),
-        when=["max(lineLength - anyLengthSpan, lineCount * anyLengthSpan - 1048576) <= 0"],
+        when=[f"{_IS_SMALL} or ({_IS_SIGNAL})" if reduces else _IS_SMALL],
         derive=merged(layout, derive),
         steps=steps,
     )
@@ -182,8 +199,7 @@ def measure_and_join(
         name="join",
         shader=f"lines/{shader}.wgsl.jinja",
         derive={
-            "lanes": "min(pow2ceil(chunks / 4), usualThreads)",
-            "chunksAtOnce": "min(pow2ceil(chunks / lanes), 8)",
+            "lanes": "joinLanes",
             "threads": "usualThreads",
             "inColumns": False,
             "chunked": False,

@@ -56,11 +56,8 @@ def reduction(
     target = write(output_name, "output", element="$outputType")
     settings = {"result": quoted(result), "outputType": "'vec2u'" if port.dtype == "int64" else "dtypes.T"}
     whole = line_pass("whole", "reduce", [source, target, uniform()])
-    variant = Variant(
-        "lines",
-        derive=merged(fold, team_layout("reduce", wide_teams="false"), settings),
-        steps=[only_if("not chunked", whole), only_if("chunked", *measure_and_join([source], target, uniform()))],
-    )
+    steps = [only_if("not chunked", whole), only_if("chunked", *measure_and_join([source], target, uniform()))]
+    exact = Variant("lines", derive=merged(fold, team_layout("reduce", wide_teams="false"), settings), steps=steps)
     return Operator(
         f"ai.onnx.{name}",
         since_version=since,
@@ -72,7 +69,7 @@ def reduction(
         tunables=TUNABLES,
         derive=merged(lines.derive, ANY_LENGTH_TEAM),
         checks=[*lines.checks, *checks],
-        variants=[any_length_variant("reduce", merged(fold, settings), [whole]), variant],
+        variants=[any_length_variant("reduce", merged(fold, settings), steps), exact],
     )
 
 

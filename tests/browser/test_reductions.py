@@ -159,7 +159,7 @@ def test_global_pools(gpu, name, attrs, formula):
 
 
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
-@pytest.mark.parametrize("shape", [(33, 128, 1), (3, 2048, 1), (2, 8192, 1), (2, 128, 37), (1, 1024, 5)])
+@pytest.mark.parametrize("shape", [(33, 128, 1), (3, 2048, 1), (2, 8192, 1), (3, 20001, 1), (2, 128, 37), (1, 1024, 5)])
 def test_the_longest_line_of_each_team_for_any_length(gpu, shape):
     data, attrs = normal(*shape), {"keepdims": 0}
     data[:, -1] = 9

@@ -59,6 +59,12 @@ FAMILIES = {
     "a text's scores": ("ai.onnx.Softmax", lambda n: Request(floats(input=(1, 12, n, n))), TEXTS, 1),
     "a token's scores": ("ai.onnx.Softmax", lambda n: Request(floats(input=(1, 9, 1, n))), CACHES, 1),
     "a mean over tokens": ("ai.onnx.ReduceMean", lambda n: Request(floats(data=(1, n, 384)), {"axes": [1]}), TEXTS, 1),
+    "a mean over a sound": (
+        "ai.onnx.ReduceMean",
+        lambda n: Request(floats(data=(1, 128, n)), {"axes": [2]}),
+        range(8201, 100_000, 6000),
+        2,
+    ),
     "a mask's count": (
         "ai.onnx.ReduceSum",
         lambda n: Request({"data": Spec((1, n), "int64")}, {"axes": [1]}),
