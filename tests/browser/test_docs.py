@@ -2,7 +2,8 @@
 
 import ast
 import re
-from contextlib import chdir
+from contextlib import chdir, redirect_stdout
+from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +29,12 @@ async def run_beside(device, samples, files):
         await run_in_order(device, samples)
 
 
+async def printed_by(device, sample):
+    with redirect_stdout(StringIO()) as output:
+        await run_in_order(device, [sample])
+    return output.getvalue().splitlines()
+
+
 def samples_of(page):
     samples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert samples
@@ -40,6 +47,12 @@ def samples_of(page):
 )
 def test_the_samples_of_a_page_run(gpu, page):
     gpu.call(run_in_order, samples_of(page))
+
+
+@pytest.mark.parametrize("gpu", ["full"], indirect=True)
+def test_the_notebook_sample_prints_what_its_comments_say(gpu):
+    [sample] = [text for text in samples_of("docs/authoring.md") if "make_kernel" in text]
+    assert gpu.call(printed_by, sample)[:2] == re.findall(r"print.*  # (.*)", sample)
 
 
 @pytest.mark.parametrize("gpu", ["full"], indirect=True)

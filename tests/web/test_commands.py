@@ -8,7 +8,7 @@ from wgkernels.cli.commands import site
 
 def test_site_updates_its_own_files_and_never_the_users(tmp_path, monkeypatch, capsys):
     def write_site(**files):
-        monkeypatch.setattr(site, "site_files", lambda: files)
+        monkeypatch.setattr(site, "site_files", lambda _: files)
         return main(["site", str(tmp_path)])
 
     def contents():

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wgkernels.cli.errors import CommandError
-from wgkernels.cli.site import site_files
+from wgkernels.cli.site import PYODIDE_PACKAGES, site_files
 from wgkernels.wording import byte_size
 
 # In the format of sha256sum. It tells the files that an earlier run wrote from the user's own.
@@ -15,11 +15,17 @@ _RECORD = "wgkernels-site.sha256"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="where to write; your own files there are kept")
+    parser.add_argument(
+        "--packages",
+        default=PYODIDE_PACKAGES,
+        metavar="URL",
+        help="the folder that holds Pyodide's other packages, such as SciPy (default: its CDN)",
+    )
 
 
 def execute(options: argparse.Namespace) -> int:
     folder: Path = options.folder
-    files = site_files()
+    files = site_files(options.packages)
     record = "".join(f"{_record_line(name, data)}\n" for name, data in files.items())
     try:
         _refuse_to_overwrite(folder, files)
