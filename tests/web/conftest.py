@@ -22,9 +22,23 @@ CANVAS_FLAGS = [
 ]
 
 
+_faults = {}
+
+
 class QuietHandler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        answer = next((fault for part, fault in _faults.items() if part in self.path), SimpleHTTPRequestHandler.do_GET)
+        answer(self)
+
     def log_message(self, *_):
         pass
+
+
+@pytest.fixture
+def host_faults():
+    """Maps a part of a path to a function that answers such requests in the host's place."""
+    yield _faults
+    _faults.clear()
 
 
 @pytest.fixture(scope="package")

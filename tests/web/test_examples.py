@@ -43,6 +43,18 @@ def test_the_worker_pools(visitor):
     assert result_of(visitor.go("examples/worker.html")) == "float32[1,1,2,2]: 5 7 13 15"
 
 
+@pytest.mark.parametrize("example", ["page", "canvas"])
+def test_without_webgpu_an_example_says_so_in_a_line(visitor, example):
+    visitor.page.add_init_script("delete Navigator.prototype.gpu")
+    [line] = result_of(visitor.go(f"examples/{example}.html")).splitlines()
+    assert "no WebGPU" in line
+
+
+def test_every_example_suits_a_phone():
+    pages = [page.read_text(encoding="utf-8") for page in resources.WEB.glob("examples/*.html")]
+    assert pages and all('name="viewport"' in page for page in pages)
+
+
 def test_the_canvas_is_drawn_with_no_readback(canvas_visitor):
     canvas_visitor.page.add_init_script(COUNT_READBACKS)
     page = canvas_visitor.go("examples/canvas.html")

@@ -10,11 +10,13 @@ from wgkernels.plan import explain
 from wgkernels.plan.profiles import PROFILES
 
 MODULE = runpy.run_path(resources.WEB / "demo/python/first_calls.py")
-LISTED = [name for names, _, _ in MODULE["CALLS"] for name in names.split()]
-UNLISTED = ["Add", "And", "ReduceSum", "Softmax", "Where"]
 
 
-@pytest.mark.parametrize("name", LISTED + UNLISTED)
-def test_the_first_call_runs_on_the_weakest_device(name):
-    [operator] = [op_id for op_id in list_kernels() if f".{op_id}".endswith(f".{name}")]
+@pytest.mark.parametrize("operator", list_kernels())
+def test_the_first_call_runs_on_the_weakest_device(operator):
     assert explain(load_builtin(operator), MODULE["first_call"](operator), PROFILES["default"]).passes
+
+
+def test_each_listed_operator_exists():
+    names = {name for op_id in list_kernels() for name in (op_id, op_id.rpartition(".")[2])}
+    assert {name for listed, _, _ in MODULE["CALLS"] for name in listed.split()} <= names

@@ -33,6 +33,9 @@ class Visitor:
         faults, self._faults = self._faults, []
         assert not faults, faults
 
+    def forget_faults(self):
+        self._faults = []
+
     def go(self, path):
         self.page.goto(self._site_url + path)
         return self.page
@@ -75,6 +78,13 @@ def choose_files(view, files):
     chooser.value.set_files(
         [{"name": name, "mimeType": guess_type(name)[0] or "", "buffer": data} for name, data in files.items()]
     )
+
+
+def type_into(field, text):
+    """Replaces a field's text, key by key."""
+    field.press("ControlOrMeta+a")
+    field.press("Backspace")
+    field.press_sequentially(text)
 
 
 def run_code(view, code):

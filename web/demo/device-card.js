@@ -1,9 +1,11 @@
 // Shows how far loading has come, and then the adapter, or why there is none.
 
 import { requestAdapter } from "../common/platform.js";
-import { element, errorBox } from "./dom.js";
+import { element, errorBox, reloadButton } from "./dom.js";
 
 export const NEEDS_WEBGPU = "This needs WebGPU: see the note above. The inspector works without it.";
+
+const PATIENCE_MS = 45_000;
 
 const MATRICES = "subgroup-matrix";
 const FEATURES = {
@@ -13,7 +15,7 @@ const FEATURES = {
   "timestamp-query": "GPU timer",
 };
 
-/** Gives the device's description, or null if there is none. */
+/** Gives the device's description, or null if there is no WebGPU. Rejects if Python could not start or open it. */
 export async function openDevice(card, python) {
   python.addEventListener("stage", ({ detail: { done, text } }) => {
     card.querySelector("progress")?.setAttribute("value", done);
@@ -24,13 +26,17 @@ export async function openDevice(card, python) {
     card.replaceChildren(element("h2", {}, "No WebGPU here"), element("p", { role: "alert" }, obstacle));
     return null;
   }
+  const offerRetry = () => card.append(element("p", {}, "This is taking long. ", reloadButton()));
+  const impatience = setTimeout(offerRetry, PATIENCE_MS);
   try {
     const device = await python.call("session.open_device");
     card.replaceChildren(...describe(device).filter(Boolean));
     return device;
   } catch (error) {
-    card.replaceChildren(element("h2", {}, "Could not start"), errorBox(error.message));
-    return null;
+    card.replaceChildren(element("h2", {}, "Could not start"), errorBox(error.message), reloadButton());
+    throw new Error("The demo could not start: see the note above.");
+  } finally {
+    clearTimeout(impatience);
   }
 }
 

@@ -27,6 +27,10 @@ export function button(text, onclick, style = "plain") {
   return element(`button.button.${style}`, { type: "button", onclick }, text);
 }
 
+export function reloadButton() {
+  return button("Try again", () => location.reload());
+}
+
 export function field(label, control) {
   return element("label.field", {}, element("span", {}, label), control);
 }

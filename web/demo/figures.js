@@ -13,12 +13,14 @@ function canvas({ title, width, height, data }) {
   return node;
 }
 
-function axis(direction, labels) {
-  return element(
-    `div.axis.${direction}`,
-    {},
-    labels.map((label) => element("span", {}, String(label))),
-  );
+/** Each tick is a place from 0 to 1, and its label. */
+function axis(direction, ticks) {
+  const labels = ticks.map(([place, text]) => {
+    const label = element("span", {}, text);
+    label.style.setProperty("--place", `${100 * place}%`);
+    return label;
+  });
+  return element(`div.axis.${direction}`, {}, labels);
 }
 
 export function picture(image) {
@@ -28,22 +30,24 @@ export function picture(image) {
 }
 
 export function heatMap(image) {
-  return figure(
-    "heat-map",
-    image.title,
-    element("div.plot", {}, axis("y", image.y), canvas(image), axis("x", image.x)),
-  );
+  const ramp = element("div.ramp");
+  ramp.style.background = `linear-gradient(to right, ${image.colours.map((colour) => `rgb(${colour})`)})`;
+  const parts = [axis("y", image.y), canvas(image), axis("x", image.x), ramp, axis("scale", image.scale)];
+  return figure("heat-map", image.title, element("div.plot", {}, parts));
 }
 
-export function lines({ title, rows }) {
+export function lines({ title, rows, names }) {
   const reach = rows.flat().reduce((most, value) => Math.max(most, Math.abs(value)), 0) || 1;
+  const placeOf = (value) => 0.5 + (0.45 * value) / reach;
   const curves = rows.map((row) => {
-    const points = row.map((value, index) => `${index / (row.length - 1 || 1)},${-value / reach}`);
+    const points = row.map((value, index) => `${index / (row.length - 1 || 1)},${1 - placeOf(value)}`);
     return svgElement("polyline", { points: points.join(" ") });
   });
-  const frame = { viewBox: "0 -1.1 1 2.2", preserveAspectRatio: "none", role: "img", "aria-label": title };
-  const plot = svgElement("svg", frame, curves);
-  return figure("lines", title, element("div.plot", {}, axis("y", [-reach, 0, reach].map(threeDigits)), plot));
+  const frame = { viewBox: "0 0 1 1", preserveAspectRatio: "none", role: "img", "aria-label": title };
+  const ticks = [-reach, 0, reach].map((value) => [placeOf(value), threeDigits(value)]);
+  const plot = element("div.plot", {}, axis("y", ticks), svgElement("svg", frame, curves));
+  const entries = names.map((name) => element("li", {}, name));
+  return figure("lines", title, plot, names.length > 0 && element("ul.legend", {}, entries));
 }
 
 export function bars({ title, bars }) {

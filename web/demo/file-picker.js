@@ -1,9 +1,9 @@
-// A button that chooses files, and a zone that takes dropped ones.
+// A button that chooses files, which also takes those that are dropped anywhere while its view is shown.
 
 import { button, element, errorBox } from "./dom.js";
 
 /** `take(files)` gives the text to show for them. What it throws is shown as their problem. */
-export function filePicker(dropZone, { noun, accept, multiple }, take) {
+export function filePicker(view, { noun, accept, multiple }, take) {
   const input = element("input", { type: "file", accept, multiple, hidden: true });
   const label = element("span.file-name", {}, "or drop one here. It stays on your device.");
   const problem = element("div.file-problem");
@@ -23,12 +23,12 @@ export function filePicker(dropZone, { noun, accept, multiple }, take) {
     input.value = ""; // So that the same file can be chosen again.
   };
   const catchFiles = (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
+    if (view.hidden || !event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     event.stopPropagation(); // The editor would paste the file as text.
     if (event.type === "drop") receive([...event.dataTransfer.files]);
   };
-  for (const type of ["dragover", "drop"]) dropZone.addEventListener(type, catchFiles, { capture: true });
+  for (const type of ["dragover", "drop"]) addEventListener(type, catchFiles, { capture: true });
   const choose = button(`Choose a ${noun}`, () => input.click());
   return [element("div.toolbar", {}, choose, label, input), problem];
 }

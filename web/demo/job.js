@@ -2,33 +2,50 @@
 
 import { button, element } from "./dom.js";
 
-/** `work(signal)` may give the status to end on. `onError` gets what it throws, unless the visitor stopped it. */
-export function job(label, work, onError) {
+/** `work(signal)` calls `python`, and may give the status to end on. `onError` gets what it throws, but for a stop. */
+export function job(label, python, work, onError) {
   const status = element("span.status", { role: "status" });
-  const control = button(label, () => (running ? stop() : start()), "primary");
+  const control = button(label, press, "primary");
   let running;
+  let ending;
   let isStale = false;
 
-  async function start() {
+  python.onBlocked((blocker) => {
+    if (running) status.textContent = blocker ? `Waiting for ${blocker}…` : "Running…";
+  });
+
+  function press({ detail: clicks }) {
+    if (clicks > 1) return; // The second half of a double click would undo the first.
+    if (!running) return start();
+    python.stopBlocker(); // Or the next Run would only wait again.
+    stop();
+  }
+
+  function start() {
     isStale = Boolean(running);
-    if (running) return;
+    if (!running) ending = run();
+  }
+
+  async function run() {
     running = new AbortController();
     control.textContent = "Stop";
     status.textContent = "Running…";
     try {
       status.textContent = (await work(running.signal)) ?? "Done";
     } catch (error) {
-      status.textContent = running.signal.aborted ? "Stopped" : "Failed";
-      if (!running.signal.aborted) onError(error);
+      const wasStopped = error.name === "AbortError";
+      status.textContent = wasStopped ? "Stopped" : "Failed";
+      if (!wasStopped) onError(error);
     }
     running = undefined;
     control.textContent = label;
     if (isStale) start();
   }
 
-  function stop() {
+  async function stop() {
     isStale = false;
     running?.abort();
+    await ending;
   }
 
   return { control, status, start, stop };

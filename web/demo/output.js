@@ -7,7 +7,12 @@ export function outputPane(python) {
   const node = element("div.output");
 
   function clear() {
-    for (const audio of node.querySelectorAll("audio")) URL.revokeObjectURL(audio.src);
+    for (const audio of node.querySelectorAll("audio")) {
+      const { src } = audio;
+      audio.removeAttribute("src");
+      audio.load(); // Ends a read that may still be under way.
+      URL.revokeObjectURL(src);
+    }
     node.replaceChildren();
   }
 
@@ -29,5 +34,5 @@ export function outputPane(python) {
     }
   }
 
-  return { node, call, showError: (error) => node.append(errorBox(error.message)) };
+  return { node, call, clear, showError: (error) => node.append(errorBox(error.message)) };
 }

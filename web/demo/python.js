@@ -1,19 +1,50 @@
 // The page's end of the worker that runs Python.
 
-/** Calls wait in line, so that no timing shares the GPU with another call. Sends "stage" events as it loads. */
+/**
+ * Calls wait in line, so that no timing shares the GPU with another call. Sends "stage" events as it loads, and a
+ * "line" event whenever a call joins or leaves.
+ */
 export class Python extends EventTarget {
   #worker;
   #line = [];
 
   /** Calls a "module.function" of python/. `data` arrives there as bytes, and an abort stops the call. */
-  call(name, args = {}, { data, onEvent, signal } = {}) {
+  call(name, args = {}, { data, onEvent, signal, owner } = {}) {
     return new Promise((resolve, reject) => {
-      const call = { message: { name, args, data }, onEvent, resolve, reject };
+      const call = { message: { name, args, data }, onEvent, resolve, reject, owner, canStop: Boolean(signal) };
       signal?.throwIfAborted();
       signal?.addEventListener("abort", () => this.#abandon(call, signal.reason));
       this.#line.push(call);
       if (this.#line.length === 1) this.#sendNext();
+      this.#announceLine();
     });
+  }
+
+  /** What a view of this name uses of Python. */
+  clientFor(owner) {
+    return {
+      call: (name, args, options) => this.call(name, args, { ...options, owner }),
+      /** Tells the listener the name of the view whose work this one waits for, and undefined once it does not. */
+      onBlocked: (listener) => {
+        let known;
+        this.addEventListener("line", () => {
+          const blocker = this.#blockerOf(owner)?.owner;
+          if (blocker !== known) listener(blocker);
+          known = blocker;
+        });
+      },
+      stopBlocker: () => this.#abandon(this.#blockerOf(owner), AbortSignal.abort().reason),
+    };
+  }
+
+  #blockerOf(owner) {
+    const [running, ...waiting] = this.#line;
+    const isBlocked = waiting.some((call) => call.owner === owner) && running.owner !== owner && running.canStop;
+    return isBlocked ? running : undefined;
+  }
+
+  #announceLine() {
+    this.dispatchEvent(new Event("line"));
   }
 
   #sendNext() {
@@ -41,6 +72,7 @@ export class Python extends EventTarget {
       this.#line.shift();
       if ("error" in reply) call.reject(new Error(reply.error));
       else call.resolve(reply.value);
+      this.#announceLine();
       this.#sendNext();
     }
   }
@@ -50,6 +82,7 @@ export class Python extends EventTarget {
     if (place < 0) return;
     this.#line.splice(place, 1);
     call.reject(reason);
+    this.#announceLine();
     if (place > 0) return;
     // Interrupting Python takes shared memory, which takes special headers. A new worker takes none.
     this.#dropWorker();

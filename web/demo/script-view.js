@@ -2,6 +2,7 @@
 
 import { NEEDS_WEBGPU } from "./device-card.js";
 import { button, element } from "./dom.js";
+import { readDraft, writeDraft } from "./drafts.js";
 import { pythonEditor } from "./editor.js";
 import { fetchText } from "./fetch-text.js";
 import { filePicker } from "./file-picker.js";
@@ -20,7 +21,7 @@ export function scriptView({ script, fileKind, ...view }) {
 async function mount(root, { python, device }, script, fileKind) {
   const original = (await fetchText(`scripts/${script}`)).trimEnd();
   const output = outputPane(python);
-  const runner = job("Run", run, output.showError);
+  const runner = job("Run", python, run, output.showError);
   let chosen;
 
   function run(signal) {
@@ -43,9 +44,13 @@ async function mount(root, { python, device }, script, fileKind) {
   const toolbar = element("div.toolbar", {}, runner.control, reset, runner.status, hint);
   root.append(element("div.columns", {}, result, element("div.card", {}, toolbar, code)));
   const editor = pythonEditor(code, runner.start);
-  editor.setValue(original);
+  const draft = readDraft(script);
+  editor.setValue(draft ?? original);
   editor.clearHistory();
+  editor.on("change", () => writeDraft(script, editor.getValue() === original ? null : editor.getValue()));
 
-  if (await device) runner.start();
-  else output.node.append(element("p.placeholder", {}, NEEDS_WEBGPU));
+  // A draft waits to be run, since it may be the endless loop that the visitor reloaded to be rid of.
+  if (draft !== null) runner.status.textContent = "Your edits are back. Press Run, or Reset.";
+  if (!(await device)) output.node.append(element("p.placeholder", {}, NEEDS_WEBGPU));
+  else if (draft === null) runner.start();
 }

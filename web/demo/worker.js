@@ -2,8 +2,9 @@
 
 import { onFatalError } from "../common/platform.js";
 import { fetchText } from "./fetch-text.js";
+import { strictly } from "./loading.js";
 
-const MODULES = ["session", "page", "samples", "model", "sample_model", "inspector", "first_calls", "survey"];
+const MODULES = "session page samples model sample_model inspector first_calls survey variant_cases".split(" ");
 const MOST_PRINTED_BYTES = 100_000;
 
 let printedBytes = 0;
@@ -36,8 +37,8 @@ async function fetchModule(name) {
 async function boot() {
   postMessage({ stage: { done: 0.15, text: "Loading Python, NumPy and wgkernels…" } });
   const { loadPyodide } = await import("../pyodide/pyodide.mjs");
-  const starting = loadPyodide({ packages: ["wgkernels"], stdout() {} });
-  const [pyodide, ...modules] = await Promise.all([starting, ...MODULES.map(fetchModule)]);
+  const load = () => Promise.all([loadPyodide({ packages: ["wgkernels"], stdout() {} }), ...MODULES.map(fetchModule)]);
+  const [pyodide, ...modules] = await strictly(load);
   onFatalError(pyodide, (error) => postMessage({ crash: `Python crashed: ${error.message}` }));
 
   postMessage({ stage: { done: 0.65, text: "Importing wgkernels…" } });

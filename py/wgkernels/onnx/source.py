@@ -6,7 +6,7 @@ import asyncio
 import os
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeGuard
 from urllib.parse import quote, urljoin
@@ -49,7 +49,8 @@ class ModelFiles:
     ) -> None:
         if external_data is not None and not isinstance(external_data, Mapping):
             raise CallError("external_data must be a dict from the files' names to paths, URLs or bytes.")
-        self._model, self._given, self._progress = model, external_data or {}, progress
+        self._model, self._progress = model, progress
+        self._given = {} if external_data is None else external_data
         self._token = checked_token(token, CallError)
         self._model_stream: FileStream | None = None
 
@@ -79,7 +80,9 @@ class ModelFiles:
         return content
 
     def locate(self, location: str) -> Source:
-        return self._given[location] if location in self._given else _beside(self._model, location)
+        with suppress(KeyError):
+            return self._given[location]
+        return _beside(self._model, location)
 
     async def read_weights(self, location: str, receive: Receive) -> int:
         """Gives the file's size."""

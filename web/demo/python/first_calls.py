@@ -8,10 +8,12 @@ from wgkernels.plan import Request, Spec
 _ROWS, _ROW, _WEIGHTS = (512, 768), (768,), (768, 3072)
 _IMAGES, _CHANNELS, _FILTERS = (1, 64, 56, 56), (64,), (64, 64, 3, 3)
 _HEADS, _TOKENS, _ANGLES = (1, 8, 512, 64), (1, 512, 512), (512, 32)
+_STEPS = (100, 8, 64)
+_MEL_EDGES = {"lower_edge_hertz": 0, "upper_edge_hertz": 8000}
 
 # Operators, the shapes of their required inputs, and their attributes. The last shape serves any further inputs.
 CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
-    ("FusedGemm", [_ROWS, _WEIGHTS], {"activation": "Relu"}),
+    ("FusedGemm SplitGemm", [_ROWS, _WEIGHTS], {"activation": "Relu"}),
     ("Gemm MatMul MatMulInteger FusedMatMul TransposeMatMul GemmFastGelu Linear", [_ROWS, _WEIGHTS], {}),
     ("QLinearMatMul", [_ROWS, (), (), _WEIGHTS, ()], {}),
     ("MatMulNBits", [_ROWS, (3072, 24, 16), (3072, 24)], {"K": 768, "N": 3072, "block_size": 32}),
@@ -25,18 +27,30 @@ CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("LayerNormalization RMSNormalization SimplifiedLayerNormalization BiasGelu BiasSplitGelu", [_ROWS, _ROW], {}),
     ("SkipLayerNormalization SkipSimplifiedLayerNormalization", [_ROWS, _ROWS, _ROW], {}),
     ("BiasAdd", [_ROWS, _ROW, _ROWS], {}),
+    ("GatedAdd", [_ROWS, _ROWS, (512, 1)], {}),
+    ("RNN", [_STEPS, (1, 128, 64), (1, 128, 128)], {}),
+    ("GRU", [_STEPS, (1, 384, 64), (1, 384, 128)], {}),
+    ("LSTM", [_STEPS, (1, 512, 64), (1, 512, 128)], {}),
     ("Attention", [_HEADS], {"is_causal": 1}),
     ("MultiHeadAttention", [_TOKENS], {"num_heads": 8}),
     ("GroupQueryAttention", [(1, 512, 768), (1,)], {"num_heads": 8, "kv_num_heads": 2, "total_sequence_length": 512}),
     ("ai.onnx.RotaryEmbedding", [_HEADS, (1, *_ANGLES)], {}),
     ("com.microsoft.RotaryEmbedding", [_HEADS, (1, 512), _ANGLES], {}),
     ("QuantizeLinear DequantizeLinear", [_ROWS, ()], {}),
+    ("QLinearAdd QLinearMul", [_ROWS], {"A_scale": 0.1, "B_scale": 0.1, "C_scale": 0.2}),
+    ("QLinearLeakyRelu QLinearSigmoid", [_ROWS], {"X_scale": 0.1, "Y_scale": 0.1}),
+    ("QLinearWhere", [_ROWS], {"x_scale": 0.1, "y_scale": 0.1, "z_scale": 0.1}),
+    ("Bernoulli Multinomial RandomNormalLike RandomUniformLike", [_ROWS], {"counter": 0}),
+    ("RandomNormal RandomUniform", [], {"shape": list(_ROWS), "counter": 0}),
     ("Cast BitCast", [_ROWS], {"to": 6}),
     ("BitShift", [_ROWS], {"direction": "LEFT"}),
     ("ComplexMul ComplexMulConj", [(512, 768, 2)], {}),
     ("Concat CumProd CumSum", [_ROWS], {"axis": 1}),
     ("TopK", [_ROWS], {"K": 5}),
-    ("Gather", [(30522, 384), (8, 128)], {}),
+    ("Gather GatherBytes", [(30522, 384), (8, 128)], {}),
+    ("GatherBlockQuantized", [(30522, 192), (8, 128), (30522, 3)], {}),
+    ("Compress", [_ROWS, (512,)], {"axis": 0}),
+    ("NonMaxSuppression", [(1, 1000, 4), (1, 20, 1000)], {"max_output_boxes_per_class": 10, "iou_threshold": 0.5}),
     ("TensorScatter", [_HEADS, (1, 8, 1, 64)], {}),
     ("GatherND", [_ROWS, (64, 1)], {}),
     ("ScatterND", [_ROWS, (64, 1), (64, 768)], {}),
@@ -57,6 +71,7 @@ CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("Range", [], {"start": 0, "limit": 512, "delta": 1}),
     ("BlackmanWindow HammingWindow HannWindow", [], {"size": 512}),
     ("DFT", [(512, 1024, 1)], {"axis": 1, "onesided": 1}),
+    ("MelWeightMatrix", [], {"num_mel_bins": 80, "dft_length": 400, "sample_rate": 16000, **_MEL_EDGES}),
     ("STFT", [(1, 16000, 1)], {"frame_step": 160, "frame_length": 400}),
 ]
 

@@ -7,8 +7,8 @@ from typing import Any
 from first_calls import first_call
 
 import wgkernels as wk
-from wgkernels.package import load_builtin
-from wgkernels.plan import Request, explain
+from wgkernels.package import Package, load_builtin
+from wgkernels.plan import DeviceInfo, Explanation, Request, explain
 from wgkernels.plan.profiles import PROFILES
 
 
@@ -39,12 +39,27 @@ async def plan(operator: str, inputs: Mapping[str, Any], attrs: Mapping[str, Any
     """An empty `profile` is the visitor's own GPU."""
     info = PROFILES[profile] if profile else (await wk.get_device()).info
     request = Request({name: wk.Spec(**spec) for name, spec in inputs.items()}, attrs)
-    explanation = explain(load_builtin(operator), request, info)
+    package = load_builtin(operator)
+    explanation = explain(package, request, info)
     chosen = explanation.variant
     losers = dict.fromkeys(explanation.eligible, f"could serve this call too, but {chosen} is preferred")
+    losers |= explanation.rejected
+    if halved := _in_float16(package, request, info):
+        for name in explanation.rejected.keys() & halved.eligible:
+            outcome = "be chosen" if name == halved.variant else "be able to run"
+            losers[name] = f"would {outcome} if the inputs were float16. For float32 it {losers[name]}"
     return {
         "variant": chosen,
         "outputs": [f"{name}: {spec}" for name, spec in explanation.outputs.items()],
-        "losers": [(name, reason) for name, reason in {**losers, **explanation.rejected}.items() if name != chosen],
+        "losers": [(name, reason) for name, reason in losers.items() if name != chosen],
         "passes": [{"name": step.name, "dispatch": step.dispatch, "wgsl": step.wgsl} for step in explanation.passes],
     }
+
+
+def _in_float16(package: Package, request: Request, info: DeviceInfo) -> Explanation | None:
+    """The same call with its float32 inputs halved, if it has any and could run so."""
+    halved = {name: wk.Spec(spec.shape, "float16") for name, spec in request.inputs.items() if spec.dtype == "float32"}
+    try:
+        return explain(package, request._replace(inputs={**request.inputs, **halved}), info) if halved else None
+    except wk.CallError:
+        return None

@@ -63,13 +63,28 @@ async def _session(files: Files) -> wk.InferenceSession:
     """The last one is kept."""
     global _open_files, _open_session
     if files != _open_files:
-        urls = {file["name"]: file["url"] for file in files}
-        model = urls.pop(_model_file(files)["name"]) if files else sample_model.build()
-        session = await wk.InferenceSession.create(model, external_data=urls)
+        session = await _open(files) if files else await wk.InferenceSession.create(sample_model.build())
         if _open_files is not None:
             _open_session.close()
         _open_files, _open_session = files, session
     return _open_session
+
+
+async def _open(files: Files) -> wk.InferenceSession:
+    name, urls = _model_file(files)["name"], _ChosenFiles({file["name"]: file["url"] for file in files})
+    try:
+        return await wk.InferenceSession.create(urls.pop(name), external_data=urls)
+    except wk.ModelError as error:
+        raise wk.ModelError(f"{name}: {error}") from None
+
+
+class _ChosenFiles(dict[str, str]):
+    def __missing__(self, location: str) -> str:
+        """A browser gives a chosen file's name without its folder."""
+        name = location.replace("\\", "/").rpartition("/")[2]
+        if name not in self:
+            raise wk.ModelError(f"Its weights are in {name}. Choose that file and the model together.")
+        return self[name]
 
 
 def _model_file(files: Files) -> Mapping[str, str]:

@@ -3,6 +3,7 @@
 import inspect
 import io
 import json
+import math
 import statistics
 import time
 import wave
@@ -19,11 +20,17 @@ from wgkernels.tables import figure as figure
 
 _HEAT_COLOURS = np.array([[12, 10, 36], [62, 28, 128], [168, 48, 126], [246, 112, 84], [254, 236, 170]])
 _SECONDS_OF_TIMING = 0.3
+_MOST_TICKS = 6
+
+Span = tuple[float, float, str]
+"""The values at the ends of an axis, and their unit."""
 
 
 class File(NamedTuple):
     name: str
     data: NDArray[Any]
+    rate: int | None
+    """Of a sound: its samples in a second."""
 
 
 file: File | None = None
@@ -43,17 +50,17 @@ def picture(title: str, pixels: ArrayLike) -> None:
     _send_image("picture", title, np.moveaxis(np.asarray(pixels), 0, -1) * 255)
 
 
-def heat_map(title: str, values: ArrayLike, *, x: tuple[str, str], y: tuple[str, str]) -> None:
-    """A matrix with its first row at the bottom. `x` and `y` label the ends of the axes."""
-    levels = np.asarray(values)[::-1]
-    stops = np.linspace(levels.min(), levels.max(), len(_HEAT_COLOURS))
-    pixels = np.stack([np.interp(levels, stops, channel) for channel in _HEAT_COLOURS.T], axis=-1)
-    _send_image("heatMap", title, pixels, x=x, y=y)
+def heat_map(title: str, values: ArrayLike, *, x: Span, y: Span, scale: Span) -> None:
+    """A matrix with its first row at the bottom. `scale` has the values of the darkest and the brightest colour."""
+    stops = np.linspace(*scale[:2], len(_HEAT_COLOURS))
+    pixels = np.stack([np.interp(np.asarray(values)[::-1], stops, channel) for channel in _HEAT_COLOURS.T], axis=-1)
+    axes = {"x": _ticks(*x), "y": _ticks(*y), "scale": _ticks(*scale)}
+    _send_image("heatMap", title, pixels, colours=_HEAT_COLOURS.tolist(), **axes)
 
 
-def lines(title: str, rows: ArrayLike) -> None:
-    """One curve for each row."""
-    send("lines", title=title, rows=np.atleast_2d(rows).tolist())
+def lines(title: str, rows: ArrayLike, names: Sequence[str] = ()) -> None:
+    """One curve for each row. `names` make a legend."""
+    send("lines", title=title, rows=np.atleast_2d(rows).tolist(), names=names)
 
 
 def times(title: str, seconds: Mapping[str, float]) -> None:
@@ -97,7 +104,16 @@ async def measure(function: Callable[[], object]) -> float:
     return statistics.median(rounds) / calls
 
 
-def _send_image(kind: str, title: str, colours: NDArray[Any], **fields: object) -> None:
+def _ticks(low: float, high: float, unit: str) -> list[tuple[float, str]]:
+    """Round values, each with its place from 0 to 1."""
+    least = (high - low) / _MOST_TICKS
+    power = 10 ** math.floor(math.log10(least))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+    values = step * np.arange(math.ceil(low / step), math.floor(high / step) + 1)
+    return [(float(value - low) / (high - low), f"{value:g} {unit}") for value in values]
+
+
+def _send_image(kind: str, title: str, colours: NDArray[Any], /, **fields: object) -> None:
     height, width, _ = colours.shape
     if not height * width:
         raise ValueError(f"{title!r} has no pixels to show.")

@@ -4,12 +4,12 @@ import numpy as np
 import page
 from numpy.typing import NDArray
 
-RATE = 16_000  # files.js resamples to this.
+RATE = 16_000
 
 
 def sound() -> tuple[NDArray[np.float32], int]:
     """Mono samples, and how many there are in a second."""
-    return (page.file.data if page.file else _tune().astype(np.float32)), RATE
+    return (page.file.data, page.file.rate) if page.file else (_tune().astype(np.float32), RATE)
 
 
 def picture() -> NDArray[np.float32]:

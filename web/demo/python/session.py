@@ -42,7 +42,9 @@ async def open_device() -> dict[str, object]:
 
 
 async def run_script(code: str, file: Mapping[str, Any] | None = None, data: bytes = b"") -> None:
-    page.file = page.File(file["name"], np.frombuffer(data, file["dtype"]).reshape(file["shape"])) if file else None
+    page.file = None
+    if file:
+        page.file = page.File(file["name"], np.frombuffer(data, file["dtype"]).reshape(file["shape"]), file.get("rate"))
     await eval_code_async(code, {"__name__": "__main__"}, filename=_SCRIPT, return_mode="none")
 
 

@@ -4,8 +4,8 @@ import samples
 
 import wgkernels as wk
 
-size = 6  # The side of a window.
 picture = samples.picture()  # float32[3, height, width]
+size = min(6, *picture.shape[1:])  # The side of a window.
 
 pool = await wk.get_kernel("MaxPool")
 window = [size, size]

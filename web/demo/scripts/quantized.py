@@ -29,7 +29,8 @@ exact = a[:4].astype(np.float64) @ b
 error8 = (await matmul(a8, b8).numpy())[:4] * step**2 - exact
 error32 = (await gemm(a32, b32).numpy())[:4] - exact
 rows = [exact[0, :96], error8[0, :96]]
-page.lines("A row of the product, and its 8-bit error", rows)
+names = ["The exact product", "Its error in 8 bits"]
+page.lines("Part of one row", rows, names)
 norm = np.linalg.norm
 page.facts(
     {

@@ -13,55 +13,90 @@ export default {
   tab: "Benchmark",
   title: "Test and benchmark this GPU",
   summary:
-    "Checks the core operators against known answers, in each variant, then times them. Nothing is sent anywhere.",
+    "Checks each variant of the core operators that this GPU can run against known answers, then times the operators. " +
+    "Nothing is sent anywhere.",
   needsGpu: true,
   mount,
 };
 
-async function mount(root, { python }) {
+async function mount(root, { python, device }) {
   const operators = await whileWaiting(root, python.call("survey.choices"));
   const scope = operatorSelect(operators, { "aria-label": "What to run" });
   scope.prepend(new Option("All", "", true, true));
   const progress = element("progress", { value: 0, "aria-label": "Cases done" });
   const download = element("a.button", { download: "wgkernels-report.json", hidden: true }, "Download JSON");
   const output = element("div.output", {}, element("p.placeholder", {}, "Press Start. The charts fill in as it runs."));
-  const runner = job("Start", run, (error) => output.prepend(errorBox(error.message)));
+  const leftOut = element("ul");
+  const details = element("details", { hidden: true }, element("summary", {}, "What was left out"), leftOut);
+  const runner = job("Start", python, run, (error) => output.prepend(errorBox(error.message)));
 
   async function run(signal) {
     const results = [];
-    download.hidden = true;
-    progress.value = 0;
-    output.replaceChildren();
-    const onEvent = (event) => {
-      if (event.kind === "total") progress.max = event.cases;
-      if (event.kind !== "result") return;
-      progress.value = results.push(event);
-      runner.status.textContent = `${results.length} of ${progress.max} cases`;
-      output.replaceChildren(...summarize(results));
+    // `unfinished` has the results of a stage that has not ended.
+    const report = { browser: navigator.userAgent, device: await device, test: [], bench: [], unfinished: [] };
+    let total = 0;
+    const onEvent = ({ kind, ...event }) => {
+      if (kind === "more") total += event.cases;
+      if (kind === "result") for (const list of [results, report.unfinished]) list.push(event);
+      if (kind === "report") {
+        report[event.stage].push(event.report);
+        report.unfinished = [];
+      }
+      show(results, report, total);
     };
-    const args = { operators: scope.value ? [scope.value] : operators };
-    const report = await python.call("survey.run", args, { onEvent, signal });
-    const json = JSON.stringify({ browser: navigator.userAgent, ...report }, null, 2);
+    download.hidden = true;
+    show(results, report, total);
+    try {
+      await python.call("survey.run", { operators: scope.value ? [scope.value] : operators }, { onEvent, signal });
+      report.complete = true;
+    } finally {
+      offer({ complete: false, ...report });
+    }
+  }
+
+  function show(results, report, total) {
+    Object.assign(progress, { max: total || 1, value: results.length });
+    if (total > 0) runner.status.textContent = `${results.length} of ${total} cases`;
+    output.replaceChildren(...summarize(results, report));
+    leftOut.replaceChildren(...omissions(results, report).map((text) => element("li", {}, text)));
+    details.hidden = leftOut.childElementCount === 0;
+  }
+
+  function offer(report) {
     URL.revokeObjectURL(download.href);
-    download.href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
+    download.href = URL.createObjectURL(new Blob([JSON.stringify(report, null, 2)], { type: "application/json" }));
     download.hidden = false;
   }
 
   const toolbar = element("div.toolbar", {}, runner.control, scope, download, runner.status);
-  root.append(element("div.card.survey", {}, toolbar, progress, output));
+  root.append(element("div.card.survey", {}, toolbar, progress, details, output));
 }
 
-function summarize(results) {
+function explain({ operator, case: name, message }) {
+  return `${shortName(operator)}, ${name}: ${message}`;
+}
+
+function summarize(results, report) {
   const having = (status) => results.filter((result) => result.status === status);
-  const counts = Object.entries(COUNTED).map(([status, label]) => [label, String(having(status).length)]);
-  const explain = (result) => `${shortName(result.operator)}, ${result.case}: ${result.message}`;
-  const left = [...having("skipped"), ...having("unchecked")].map((result) => element("li", {}, explain(result)));
+  const variants = having("passed").flatMap(({ operator, variants }) => variants.map((id) => `${operator} ${id}`));
+  const counts = [
+    ...Object.entries(COUNTED).map(([status, label]) => [label, having(status).length]),
+    ["Variants checked", new Set(variants).size],
+    ["Variants not run", report.test.flatMap((each) => Object.keys(each.variants_not_run)).length],
+  ];
   return [
-    facts({ facts: counts }),
+    facts({ facts: counts.map(([label, count]) => [label, String(count)]) }),
     ...having("failed").map((result) => errorBox(explain(result))),
     ...charts(having("timed")),
-    left.length > 0 && element("details", {}, element("summary", {}, "What was left out"), element("ul", {}, left)),
-  ].filter(Boolean);
+  ];
+}
+
+function omissions(results, report) {
+  const variants = report.test.flatMap(({ op_id, variants_not_run }) => {
+    const byReason = Map.groupBy(Object.keys(variants_not_run), (id) => variants_not_run[id]);
+    return Array.from(byReason, ([reason, ids]) => `${shortName(op_id)}, ${ids.join(", ")}: ${reason}`);
+  });
+  return [...variants, ...results.filter(({ status }) => ["skipped", "unchecked"].includes(status)).map(explain)];
 }
 
 /** One for each operator and unit, since only those bars can be compared. */

@@ -16,7 +16,7 @@ export default {
 
 async function mount(root, { python, device }) {
   const { operators, profiles } = await whileWaiting(root, python.call("inspector.choices"));
-  const own = (await device) ? [["", "This GPU"]] : [];
+  const own = (await device.catch(() => null)) ? [["", "This GPU"]] : [];
   const operator = operatorSelect(operators);
   const description = element("p.note");
   const profile = select([...own, ...profiles.map((name) => [name, PROFILE_NAMES[name] ?? name])]);

@@ -23,22 +23,32 @@ export default {
 async function mount(root, { python }) {
   let model = await whileWaiting(root, open(python, []));
   const output = outputPane(python);
-  const runner = job("Run", run, output.showError);
+  const runner = job("Run", python, run, output.showError);
   const form = element("form.form", { onsubmit: (event) => event.preventDefault() }, model.fields);
-  form.onkeydown = ({ key, target }) => key === "Enter" && target.matches("input") && runner.start();
+  form.onkeydown = ({ key, target }) => {
+    if (key === "Enter" && target.matches("input")) runner.start();
+  };
 
   function run(signal) {
     return output.call("model.run", { files: model.files, ...model.readFields() }, { signal });
   }
 
   async function useFiles(chosen) {
-    runner.stop();
-    const opened = await open(python, chosen);
-    release(model.files);
-    model = opened;
-    form.replaceChildren(...model.fields);
-    runner.start();
-    return chosen.map((file) => file.name).join(", ");
+    const names = chosen.map((file) => file.name).join(", ");
+    await runner.stop();
+    output.clear();
+    runner.status.textContent = `Opening ${names}…`;
+    runner.control.disabled = form.inert = true;
+    try {
+      const opened = await open(python, chosen);
+      release(model.files);
+      model = opened;
+      form.replaceChildren(...model.fields);
+      return names;
+    } finally {
+      runner.control.disabled = form.inert = false;
+      runner.start();
+    }
   }
 
   const picker = filePicker(root, { noun: "model", multiple: true }, useFiles);

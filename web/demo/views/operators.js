@@ -8,7 +8,7 @@ export default [
     id: "spectrogram",
     tab: "Spectrogram",
     title: "See a sound",
-    summary: "DFT turns each short frame of a sound into its pitches, all frames in one call.",
+    summary: "DFT turns each short frame of a sound into its pitches, many frames in each call.",
     script: "spectrogram.py",
     fileKind: SOUND,
   },
