@@ -7,8 +7,8 @@ import pytest
 from wgkernels import list_kernels, resources
 from wgkernels.cases.reading import read_cases
 from wgkernels.package import load_builtin
+from wgkernels.package.builtin import builtin_folder
 from wgkernels.package.case_files import TESTS, read_case_file
-from wgkernels.package.folder import builtin_folder
 from wgkernels.plan.profiles import PROFILES
 
 MODULE = runpy.run_path(resources.WEB / "demo/python/variant_cases.py")

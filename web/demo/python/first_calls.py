@@ -8,21 +8,31 @@ from wgkernels.plan import Request, Spec
 _ROWS, _ROW, _WEIGHTS = (512, 768), (768,), (768, 3072)
 _IMAGES, _CHANNELS, _FILTERS = (1, 64, 56, 56), (64,), (64, 64, 3, 3)
 _HEADS, _TOKENS, _ANGLES = (1, 8, 512, 64), (1, 512, 512), (512, 32)
-_STEPS = (100, 8, 64)
+_STEPS, _PIXELS = (100, 8, 64), (1, 56, 56, 64)
 _MEL_EDGES = {"lower_edge_hertz": 0, "upper_edge_hertz": 8000}
 
 # Operators, the shapes of their required inputs, and their attributes. The last shape serves any further inputs.
 CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("FusedGemm SplitGemm", [_ROWS, _WEIGHTS], {"activation": "Relu"}),
     ("Gemm MatMul MatMulInteger FusedMatMul TransposeMatMul GemmFastGelu Linear", [_ROWS, _WEIGHTS], {}),
-    ("QLinearMatMul", [_ROWS, (), (), _WEIGHTS, ()], {}),
+    ("PackedMatMulInteger", [_ROWS, _WEIGHTS], {}),
+    ("DynamicQuantizeMatMul PackedDynamicQuantizeMatMul", [_ROWS, _WEIGHTS, ()], {}),
+    ("MatMulIntegerToFloat PackedMatMulIntegerToFloat", [_ROWS, _WEIGHTS, ()], {}),
+    ("QLinearMatMul PackedQLinearMatMul QGemm PackedQGemm", [_ROWS, (), (), _WEIGHTS, ()], {}),
     ("MatMulNBits", [_ROWS, (3072, 24, 16), (3072, 24)], {"K": 768, "N": 3072, "block_size": 32}),
-    ("Conv ConvInteger ConvTranspose FusedConv", [_IMAGES, _FILTERS], {"pads": [1, 1, 1, 1]}),
-    ("QLinearConv", [_IMAGES, (), (), _FILTERS, ()], {}),
+    ("Conv ConvInteger PackedConvInteger ConvTranspose FusedConv", [_IMAGES, _FILTERS], {"pads": [1, 1, 1, 1]}),
+    ("DeformConv", [_IMAGES, _FILTERS, (1, 18, 54, 54)], {}),
+    ("CausalConvWithState", [(1, 768, 512), (768, 1, 4)], {}),
+    ("QLinearConv PackedQLinearConv", [_IMAGES, (), (), _FILTERS, ()], {}),
     ("AveragePool LpPool MaxPool MaxUnpool", [_IMAGES], {"kernel_shape": [2, 2], "strides": [2, 2]}),
     ("GlobalAveragePool GlobalLpPool GlobalMaxPool MeanVarianceNormalization", [_IMAGES], {}),
     ("BatchNormalization InstanceNormalization", [_IMAGES, _CHANNELS], {}),
     ("GroupNormalization", [_IMAGES, _CHANNELS], {"num_groups": 8}),
+    ("GroupNorm", [_PIXELS, _CHANNELS], {"groups": 8, "activation": 1}),
+    ("SkipGroupNorm", [_PIXELS, _CHANNELS, _CHANNELS, _PIXELS], {"groups": 8, "activation": 1}),
+    ("EmbedLayerNormalization", [(8, 128), (30522, 768), _ROWS, _ROW], {}),
+    ("BiasSoftmax", [_ROWS, _ROW], {"is_inner_broadcast": 0}),
+    ("QLinearSoftmax", [_ROWS], {"opset": 13, "X_scale": 0.1, "y_scale": 1 / 256}),
     ("LRN", [_IMAGES], {"size": 5}),
     ("LayerNormalization RMSNormalization SimplifiedLayerNormalization BiasGelu BiasSplitGelu", [_ROWS, _ROW], {}),
     ("SkipLayerNormalization SkipSimplifiedLayerNormalization", [_ROWS, _ROWS, _ROW], {}),
@@ -31,8 +41,11 @@ CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("RNN", [_STEPS, (1, 128, 64), (1, 128, 128)], {}),
     ("GRU", [_STEPS, (1, 384, 64), (1, 384, 128)], {}),
     ("LSTM", [_STEPS, (1, 512, 64), (1, 512, 128)], {}),
+    ("DynamicQuantizeLSTM", [_STEPS, (1, 64, 512), (1, 128, 512), (1,)], {}),
     ("Attention", [_HEADS], {"is_causal": 1}),
-    ("MultiHeadAttention", [_TOKENS], {"num_heads": 8}),
+    ("MultiHeadAttention", [(1, 512, 8, 3, 64)], {"num_heads": 8}),
+    ("FusedAttention", [(1, 512, 3, 8, 64)], {"tokens_first": "all"}),
+    ("LinearAttention", [_TOKENS], {"q_num_heads": 8, "kv_num_heads": 8, "update_rule": "linear"}),
     ("GroupQueryAttention", [(1, 512, 768), (1,)], {"num_heads": 8, "kv_num_heads": 2, "total_sequence_length": 512}),
     ("ai.onnx.RotaryEmbedding", [_HEADS, (1, *_ANGLES)], {}),
     ("com.microsoft.RotaryEmbedding", [_HEADS, (1, 512), _ANGLES], {}),
