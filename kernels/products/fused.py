@@ -53,12 +53,17 @@ def fused_product(
         raise ValueError(f"{op_id}: broadcast_to_matrix needs the layout TWO_MATRICES. Use per_column or like_result.")
     operands = both(in_place("a"), in_place("b"))
     fields = [*u32("aStride", "bStride"), *epilogue.fields, *layout.fields]
+    most_rows = "16" if named_cases else "thinRows"  # A caller who names a variant may ask for more rows.
     variants = []
     for form in forms(*(name for name, port in epilogue.inputs.items() if port.optional)):
         product = Product(when=form.when, results=epilogue.bindings(form), fields=fields)
         suffix = form_suffix(form)
         gemv = f"gemv{suffix or '_plain'}"
-        variants.append(thin(gemv, product, operands, piece_size=_THIN_PIECE, matrices=matrices.serves_few_rows))
+        variants.append(
+            thin(
+                gemv, product, operands, piece_size=_THIN_PIECE, matrices=matrices.serves_few_rows, most_rows=most_rows
+            )
+        )
         for name, when in (named_cases or {"blocks": []}).items():
             case = replace(product, when=[*product.when, *when])
             variants += [matrices.variant(f"{name}_sgmat{suffix}", case), tiled(name + suffix, case, operands)]

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from kernels.products.epilogue import ACTIVATIONS, ALL_ACTIVATIONS, Epilogue, broadcast_to_matrix, per_column
-from kernels.products.few_bits.operator import MATMUL_NBITS
+from kernels.products.few_bits.operators import FEW_BIT_PRODUCTS
 from kernels.products.fused import fused_product
 from kernels.products.integer.operators import INTEGER_PRODUCTS
 from kernels.products.layouts import TWO_MATRICES, stacked_matrices
@@ -80,7 +80,7 @@ OPERATORS = [
         layout=stacked_matrices(),
         epilogue=Epilogue("fast_gelu(sum + c)", terms={"c": per_column("C", optional=True)}),
     ),
-    MATMUL_NBITS,
+    *FEW_BIT_PRODUCTS,
     *INTEGER_PRODUCTS,
     *QUANTIZED_LAYERS,
 ]

@@ -40,6 +40,7 @@ _PARTIALS = Scratch("partials", "float32", "[slices, products * gemmM, ceilDiv(g
 ROWS_VARY: Derive = {
     "smallB": "tunables.FEW_SHADERS != 0 and gemmN * gemmK < 1000000 and gemmK < 2048",
     "brief": "smallB and products == 1 and gemmM <= 96",
+    "thinRows": "4 if smallB and products == 1 else 16",
     "plannedM": "64 if brief else gemmM if tunables.FEW_SHADERS == 0 or gemmM > 128 else max(pow2ceil(gemmM), 16)",
     "plannedN": "gemmN",
     "maySplit": "not brief and not (smallB and gemmN >= 256)",
@@ -49,8 +50,8 @@ ROWS_VARY: Derive = {
 
 Each new choice of blocks is a shader to compile, which takes as long as thousands of small products. So the rules see
 the planned sizes, which stand for many. A `brief` product takes little longer than any dispatch, so one shader serves
-them all, and the passes that split K are kept for where they gain most. The smallest blocks are used only where
-the next size would give a core at most `idleLoad` of one.
+all that have more than `thinRows`, and the passes that split K are kept for where they gain most. The smallest blocks
+are used only where the next size would give a core at most `idleLoad` of one.
 """
 
 

@@ -82,13 +82,21 @@ _BLOCKS = merged(
 )
 
 
-def thin(id: str, product: Product, operands: Operands, *, piece_size: str = "4", matrices: str = "false") -> Variant:
+def thin(
+    id: str,
+    product: Product,
+    operands: Operands,
+    *,
+    piece_size: str = "4",
+    matrices: str = "false",
+    most_rows: str = "thinRows",
+) -> Variant:
     """Where `matrices` holds, subgroup matrices take over at fewer rows."""
     return Variant(
         id,
         description="Few rows or columns, so that the time is that of reading the other operand once.",
         priority=200,
-        when=[*product.when, "gemmN <= 4 or gemmM <= 16", "aAlongK"],
+        when=[*product.when, f"gemmN <= 4 or gemmM <= {most_rows}", "aAlongK"],
         demote_when=[
             "brief and min(gemmM, gemmN) > 4",
             f"{_LARGE_B} and min(gemmM, gemmN) > (4 if {matrices} else 16 if bAlongK else 8)",

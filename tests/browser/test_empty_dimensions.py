@@ -36,6 +36,10 @@ def leaky_bias(a, b, c):
     return [np.maximum(a @ b + c, 0.25 * (a @ b + c))]
 
 
+def zeros_and_total(a, skip, _, weights, *__):
+    return [np.zeros((len(a), len(weights))), a + skip]
+
+
 def fast_gelu(x):
     return x / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
 
@@ -77,6 +81,8 @@ BY_NUMPY = {
     "ms.GemmFastGelu": lambda a, b, c: [fast_gelu(a @ b + c)],
     "wgkernels.GatherBytes": lambda x, where: [np.take(x, where.astype(int), 1)],
     "wgkernels.Linear": leaky_bias,
+    "wgkernels.NormMatMulNBits": zeros_and_total,
+    "wgkernels.GatedMatMulNBits": zeros_and_total,
     "wgkernels.SplitGemm": leaky_bias,
     "Attention": lambda q, k, v: [np.zeros((*q.shape[:3], v.shape[3]))],
     "wgkernels.FusedAttention": like_first,

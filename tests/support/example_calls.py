@@ -164,6 +164,15 @@ def quantized_convolution(n=2, c=3, h=6, w=7, m=4):
     return given(*image, *filters, share(), u8(), i32(m), pads=[1, 1, 1, 1])
 
 
+def after_norm(matrices):
+    def make(m=3, blocks=2, n=5):
+        rows = real(m, 32 * blocks), real(m, 32 * blocks), real(32 * blocks)
+        weights = [array for _ in range(matrices) for array in (u8(n, blocks, 16), share(n, blocks))]
+        return given(*rows, *weights, K=32 * blocks, N=n, block_size=32, all_outputs=True)
+
+    return make
+
+
 def matmul_n_bits(m=3, blocks=2, n=5):
     weights = u8(n, blocks, 16), share(n, blocks), u8(n, (blocks + 1) // 2)
     return given(real(m, 32 * blocks), *weights, None, real(n), K=32 * blocks, N=n, block_size=32)
@@ -352,6 +361,8 @@ _TABLE = {
         *quantized(m, k), *quantized(k, n), i32(n)
     ),
     "com.microsoft.MatMulNBits": matmul_n_bits,
+    "wgkernels.NormMatMulNBits": after_norm(matrices=1),
+    "wgkernels.GatedMatMulNBits": after_norm(matrices=2),
     # Sequences.
     "RNN": recurrent(gates=1, states=1),
     "GRU": recurrent(gates=3, states=1),

@@ -15,14 +15,17 @@ from kernels.compose import (
     read,
     threads,
     u32,
-    workgroups,
     write,
 )
 from kernels.products.blocks import WHOLE_K, count_blocks
 from kernels.products.dense import both, in_place, padded
+from kernels.products.epilogue import Epilogue, per_column
 from kernels.products.on_matrices import on_matrices
-from kernels.products.product import Operands, Product
+from kernels.products.product import Operands, Product, product_parts
 from kernels.products.tiled import tiled
+
+BIASED = Epilogue("sum + bias", terms={"bias": per_column("bias", optional=True)})
+PARTS = product_parts(operands="products/few_bits/operands.wgsl.jinja", finish="products/finish.wgsl.jinja")
 
 # A block unpacks its part of B anew, so blocks are tall.
 _TALL_BLOCKS: Derive = {
@@ -35,7 +38,6 @@ _TALL_BLOCKS: Derive = {
 }
 
 _TEAMS: Derive = {
-    "blockM": "tunables.BLOCK_M or min(pow2ceil(gemmM), 4)",
     "busyLanes": "tunables.LANES or max(min(cores * 4096 / gemmN, 64), 16)",
     "lanes": "min(pow2ceil(busyLanes), pow2ceil(gemmK / perElement), 256)",
     "blockN": "1024 / lanes",
@@ -67,24 +69,27 @@ def _weights(form: Form, per_element: str) -> Operands:
     )
 
 
-def few_rows(id: str, product: Product, form: Form) -> Variant:
+def in_teams(form: Form, *, rows: str) -> Operands:
+    """What few-rows.wgsl.jinja needs for blocks of so many rows."""
     operands = both(in_place("a"), _weights(form, "min(128 / bits, scaleSpan)"))
-    piece_size = "8 if dtypes.T == 'f16' and gemmK % 8 == 0 else 4"
+    sizes = {"pieceSize": "8 if dtypes.T == 'f16' and gemmK % 8 == 0 else 4", "blockM": rows}
+    return replace(operands, derive=merged(sizes, operands.derive, _TEAMS, count_blocks(), WHOLE_K))
+
+
+def multiply_in_teams(product: Product, operands: Operands) -> Pass:
+    return product.multiply("products/few_bits/few-rows.wgsl.jinja", operands)
+
+
+def few_rows(id: str, product: Product, form: Form) -> Variant:
+    operands = in_teams(form, rows="tunables.BLOCK_M or min(pow2ceil(gemmM), 4)")
     return Variant(
         id,
         description="Few rows, so that the time is that of reading and unpacking B once.",
         priority=200,
-        when=[*product.when, "gemmM <= 16"],
-        demote_when=["gemmM > (4 if brief else 16 if matrix is none else 8)"],
-        derive=merged({"pieceSize": piece_size}, operands.derive, _TEAMS, count_blocks(), WHOLE_K),
-        steps=[
-            Pass(
-                name="multiply",
-                shader="products/few_bits/few-rows.wgsl.jinja",
-                bindings=[*operands.bindings, *product.results, product.params],
-                dispatch=workgroups("blocks"),
-            )
-        ],
+        when=[*product.when, "gemmM <= thinRows"],
+        demote_when=["matrix is not none and gemmM > 8"],
+        derive=operands.derive,
+        steps=[multiply_in_teams(product, operands)],
     )
 
 

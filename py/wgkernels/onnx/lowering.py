@@ -67,7 +67,7 @@ class Lowering:
 
     def _try_fused(self, node: Node, inputs: Values) -> Values | None:
         """None if it does not take these shapes, and its parts must run."""
-        if node.takes and not node.takes(*(value.shape for value in inputs)):
+        if node.takes and not node.takes(*(None if value is None else value.shape for value in inputs)):
             return None
         try:
             with self._builder.attempt(node.op_id):

@@ -4,6 +4,7 @@ from wgkernels.onnx.fusions.angles import ATAN2
 from wgkernels.onnx.fusions.attention import ATTENTION
 from wgkernels.onnx.fusions.attention_operands import ATTENTION_OPERANDS
 from wgkernels.onnx.fusions.convolutions import BATCH_NORM, CONV_ACTIVATION, CONV_RESIDUAL
+from wgkernels.onnx.fusions.few_bits import FEW_BIT_STEP
 from wgkernels.onnx.fusions.gelu import GELU
 from wgkernels.onnx.fusions.narrow_weights import NARROW_WEIGHTS
 from wgkernels.onnx.fusions.norms import LAYER_NORM, RMS_NORM, SKIP_NORM
@@ -30,6 +31,7 @@ _FUSIONS = [
     *ATTENTION_OPERANDS,
     *PRODUCT_ACTIVATION,
     *SKIP_NORM,
+    *FEW_BIT_STEP,
     *BATCH_NORM,
     *CONV_RESIDUAL,
     *CONV_ACTIVATION,
