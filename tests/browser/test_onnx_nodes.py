@@ -12,9 +12,10 @@ from tests.support.onnx_cases import has_only, node_cases
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.expansions import MADE_OF_OTHERS
 from wgkernels.onnx.folding import MEASURES
+from wgkernels.onnx.graph import CONTROL
 from wgkernels.onnx.views import VIEWS
 
-OP_IDS = sorted({*wk.list_kernels(), *VIEWS, *MEASURES, *MADE_OF_OTHERS, "ai.onnx.Constant"})
+OP_IDS = sorted({*wk.list_kernels(), *VIEWS, *MEASURES, *MADE_OF_OTHERS, *CONTROL, "ai.onnx.Constant"})
 OP_TYPES = [op_id.removeprefix("ai.onnx.") for op_id in OP_IDS if op_id.startswith("ai.onnx.")]
 
 # For each case that cannot pass, the reason.
@@ -54,7 +55,7 @@ def runnable_cases(op_type, features):
         cases = node_cases(op_type)
     except LookupError as error:
         pytest.skip(str(error))
-    return [case for case in cases if has_only(case.model, dtypes)]
+    return [case for case in cases if has_only(case.model, dtypes, in_containers=True)]
 
 
 async def run_models(device, jobs):
@@ -68,10 +69,16 @@ async def run_models(device, jobs):
     return results
 
 
+def tensors_in(value):
+    if isinstance(value, list):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return [] if value is None else [value]
+
+
 def fault(case, result):
     if isinstance(result, str):
         return result
-    for got, want in zip(result, [output for output in case.outputs if output is not None], strict=True):
+    for got, want in zip(tensors_in(result), tensors_in(case.outputs), strict=True):
         if (got.dtype, got.shape) != (want.dtype, want.shape):
             return f"got {got.dtype}{list(got.shape)} for {want.dtype}{list(want.shape)}"
         if want.dtype.kind == "f":

@@ -64,10 +64,17 @@ def sole_operator(model):
     return model.graph.node[0].op_type if len(model.graph.node) == 1 else None
 
 
-def has_only(model, dtypes=DTYPES):
-    """Whether all of the model's inputs and outputs are tensors of these dtypes."""
+def has_only(model, dtypes=DTYPES, *, in_containers=False):
+    """Whether all of the model's inputs and outputs are tensors of these dtypes, or else containers of those."""
+
+    def code_in(declared):
+        kind = declared.WhichOneof("value")
+        if in_containers and kind in ("sequence_type", "optional_type"):
+            return code_in(getattr(declared, kind).elem_type)
+        return declared.tensor_type.elem_type
+
     codes = {DTYPES[dtype].onnx_code for dtype in dtypes}
-    return all(value.type.tensor_type.elem_type in codes for value in (*model.graph.input, *model.graph.output))
+    return all(code_in(value.type) in codes for value in (*model.graph.input, *model.graph.output))
 
 
 def _convert(case):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from wgkernels.onnx.graph import Node, onnx_ids
+from wgkernels.onnx.control_forms import control_dtypes
+from wgkernels.onnx.graph import CONTROL, Node, onnx_ids
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.tensors import dtype_of
 from wgkernels.package import load_builtin
@@ -29,9 +30,8 @@ def output_dtypes(node: Node, dtypes: Mapping[str, str]) -> list[str | None]:
         return [dtypes.get(node.inputs[-1])]
     if node.inputs and node.op_id == "ai.onnx.Dropout":
         return [dtypes.get(node.inputs[0]), "bool"]
-    if node.graphs:
-        results = [dtypes.get(name) for name in next(iter(node.graphs.values())).output_names]
-        return results[1:] if node.op_id == "ai.onnx.Loop" else results
+    if node.op_id in CONTROL:
+        return control_dtypes(node, dtypes)
     for name in DTYPE_ATTRIBUTES:
         if node.attrs.get(name):
             return [dtype_of(node.attrs[name])]

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import Protocol
+from collections.abc import Collection, Iterator, Sequence
 
+from wgkernels.onnx.containers import ContainerStage
+from wgkernels.onnx.control import BRANCHING_STAGES
 from wgkernels.onnx.folding import MEASURES
-from wgkernels.onnx.graph import Node, needed_for
+from wgkernels.onnx.graph import CONTROL, Node, needed_for
 from wgkernels.onnx.lowering import run_on_host
 from wgkernels.onnx.placement import Placement
-from wgkernels.onnx.run import Model, Run, Scope
+from wgkernels.onnx.run import Model, Run, Scope, Stage
 from wgkernels.onnx.segment import Segment
 
-
-class Stage(Protocol):
-    async def run(self, run: Run, scope: Scope) -> None: ...
+_ARITHMETIC, _SEGMENT, _CONTROL = _KINDS = range(3)
 
 
 class Executor:
@@ -24,8 +23,8 @@ class Executor:
         """All the values that it needs."""
         self._stages: list[tuple[Stage, set[str]]] = []
         """Each with the values that nothing reads after it."""
-        for is_arithmetic, group in reversed(_in_stages(needed_for(outputs, nodes), model.placement)):
-            stage = _Arithmetic(group, model.placement) if is_arithmetic else Segment(model, group, self.reads)
+        for kind, group in reversed(list(_in_stages(needed_for(outputs, nodes), model.placement))):
+            stage = _stage(model, kind, group, self.reads)
             read = {name for node in group for name in node.reads()}
             self._stages.append((stage, read - self.reads))
             self.reads |= read
@@ -55,17 +54,31 @@ class _Arithmetic:
             scope.host |= results
 
 
-def _in_stages(nodes: Sequence[Node], placement: Placement) -> list[tuple[bool, list[Node]]]:
-    """Each node goes as early as it can. Stage 2n is arithmetic, and 2n + 1 the segment after it."""
+def _stage(model: Model, kind: int, nodes: Sequence[Node], wanted: Collection[str]) -> Stage:
+    if kind == _ARITHMETIC:
+        return _Arithmetic(nodes, model.placement)
+    if kind == _SEGMENT:
+        return Segment(model, nodes, wanted)
+    (node,) = nodes
+    return BRANCHING_STAGES[node.op_id](model, node, Executor) if node.graphs else ContainerStage(model, node)
+
+
+def _in_stages(nodes: Sequence[Node], placement: Placement) -> Iterator[tuple[int, list[Node]]]:
+    """Each node goes as early as it can. The kinds of stage take turns, and a control node is a stage by itself."""
     stages: defaultdict[int, list[Node]] = defaultdict(list)
     ready: dict[tuple[str, bool], int] = {}
     for node in nodes:
-        reads = list(placement.reads(node))
+        reads, on_host = list(placement.reads(node)), node in placement.on_host
         stage = max([ready.get(read, 0) for read in reads], default=0)
-        on_host = node in placement.on_host
-        if not on_host or node.op_id in MEASURES or not all(is_host_read for _, is_host_read in reads):
-            stage |= 1
+        if node.op_id in CONTROL:
+            stage += (_CONTROL - stage) % len(_KINDS)
+        elif not on_host or node.op_id in MEASURES or not all(is_host_read for _, is_host_read in reads):
+            stage += (_SEGMENT - stage) % len(_KINDS)
+        elif stage % len(_KINDS) == _CONTROL:
+            stage += 1
         stages[stage].append(node)
         for name in node.outputs:
             ready[name, False], ready[name, True] = stage, stage if on_host else stage + 1
-    return [(stage % 2 == 0, stages[stage]) for stage in sorted(stages)]
+    for stage, group in sorted(stages.items()):
+        kind = stage % len(_KINDS)
+        yield from [(kind, [node]) for node in group] if kind == _CONTROL else [(kind, group)]

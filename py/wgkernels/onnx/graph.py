@@ -28,6 +28,14 @@ def onnx_ids(names: str) -> frozenset[str]:
 RANDOM = onnx_ids("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike")
 """These give other values in each run."""
 
+BRANCHING = onnx_ids("If Loop SequenceMap")
+ON_CONTAINERS = onnx_ids(
+    "ConcatFromSequence Optional OptionalGetElement OptionalHasElement SequenceAt SequenceConstruct SequenceEmpty"
+    " SequenceErase SequenceInsert SequenceLength SplitToSequence"
+)
+CONTROL = BRANCHING | ON_CONTAINERS
+"""These run between programs, in Python, and move tensors without looking into them."""
+
 Dims = tuple[int, ...]
 
 Runner = Callable[..., Values]
@@ -216,7 +224,8 @@ def fixed_nodes(nodes: Sequence[Node], constants: Container[str]) -> list[Node]:
     """Of nodes in running order, those that depend on the constants alone."""
     known, fixed = set[str](), []
     for node in nodes:
-        if not is_random(node) and not node.graphs and all(name in constants or name in known for name in node.reads()):
+        is_plain = not is_random(node) and node.op_id not in CONTROL
+        if is_plain and all(name in constants or name in known for name in node.reads()):
             known.update(node.outputs)
             fixed.append(node)
     return fixed

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
+from wgkernels.onnx.control_forms import FORMS
 from wgkernels.onnx.folding import ARITHMETIC, MEASURES
 from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.operator import host_inputs, kernel_ids
@@ -24,7 +25,7 @@ class Placement:
         self.on_host = _starting_from_shapes(graph, nodes)
         self.host_values: set[str] = set()
         """The values that something reads on the host."""
-        computed = self._computed_on_gpu(nodes)
+        computed = self._computed_on_gpu(graph, nodes)
         fused = {name for node in nodes if node.parts for name in node.outputs}
         for node in reversed(nodes):
             is_wanted = not self.host_values.isdisjoint(node.outputs) and fused.isdisjoint(node.outputs)
@@ -32,6 +33,17 @@ class Placement:
                 self.on_host.add(node)
             if positions := self.host_positions(node):
                 self.host_values.update(name for index, name in enumerate(node.inputs) if name and index in positions)
+            if node.graphs:
+                self.host_values.update(self._results_for_the_host(node))
+
+    def _results_for_the_host(self, node: Node) -> Iterator[str]:
+        """Of its subgraphs: a loop's condition, and what a branch gives that decides a shape."""
+        for graph in node.graphs.values():
+            if node.op_id == "ai.onnx.Loop":
+                yield from graph.output_names[:1]
+            elif node.op_id == "ai.onnx.If":
+                pairs = zip(graph.output_names, node.outputs, strict=False)
+                yield from (result for result, name in pairs if name in self.host_values)
 
     def host_positions(self, node: Node) -> Collection[int]:
         """Of the inputs that a node takes as arrays."""
@@ -47,10 +59,15 @@ class Placement:
         for part in node.with_parts() if node.parts else (node,):
             positions = self.host_positions(part)
             yield from ((name, at in positions) for at, name in enumerate(part.inputs) if name and name not in inner)
+        for graph in node.graphs.values():
+            yield from ((name, False) for name in graph.captures)
 
-    def _computed_on_gpu(self, nodes: Sequence[Node]) -> set[str]:
-        """The values that follow from more than arithmetic on feeds, constants and shapes."""
-        computed: set[str] = set()
+    def _computed_on_gpu(self, graph: Graph, nodes: Sequence[Node]) -> set[str]:
+        """The values that follow from more than arithmetic on constants, shapes, and feeds such as masks and sizes."""
+        computed = {arg.name for node in nodes for body in node.graphs.values() for arg in body.inputs}
+        for name, _, shape in graph.inputs:
+            if graph.dtypes.get(name, "").startswith("float") and (shape is None or len(shape) > 1):
+                computed.add(name)
         for node in nodes:
             if node not in self.on_host and not (_can_fold(node) and computed.isdisjoint(node.inputs)):
                 computed.update(filter(None, node.outputs))
@@ -59,6 +76,8 @@ class Placement:
 
 @cache
 def _host_inputs_of(op_id: str) -> Collection[int]:
+    if op_id in FORMS:
+        return FORMS[op_id].host_positions
     return host_inputs(load_builtin(op_id)) if op_id in kernel_ids() else ()
 
 

@@ -6,6 +6,7 @@ from wgkernels.onnx.carrying import carry_as_float32
 from wgkernels.onnx.expansions import expand
 from wgkernels.onnx.fusions import fuse
 from wgkernels.onnx.graph import Graph
+from wgkernels.onnx.hoisting import hoist_weights
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules
 from wgkernels.onnx.simplifying import simplify
@@ -20,6 +21,7 @@ def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Ste
     graph = yield from read_graph(content)
     yield from apply_rules(graph)
     yield from expand(graph)
+    hoist_weights(graph)
     yield from simplify(graph)
     if carry_as_float32(graph, ["float64"] if "shader-f16" in info.features else ["float64", "float16"]):
         yield from simplify(graph)

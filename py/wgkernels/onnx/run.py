@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from wgkernels.arrays import Array
 from wgkernels.gpu.routine import Pipeline
@@ -13,6 +13,7 @@ from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.gpu.workspace import Workspace
+from wgkernels.onnx.feeds import Feed
 from wgkernels.onnx.folding import require_small
 from wgkernels.onnx.graph import Graph
 from wgkernels.onnx.placement import Placement
@@ -44,6 +45,14 @@ class Scope:
     host: dict[str, Array] = field(default_factory=dict)
     gpu: dict[str, Any] = field(default_factory=dict)
 
+    def take(self, source: Scope, names: Iterable[str], new_names: Iterable[str]) -> None:
+        """Each value comes over on the sides that it is on."""
+        for name, new_name in zip(names, new_names, strict=False):
+            if name in source.host:
+                self.host[new_name] = source.host[name]
+            if name in source.gpu:
+                self.gpu[new_name] = source.gpu[name]
+
     def drop(self, names: Iterable[str]) -> None:
         for name in names:
             self.host.pop(name, None)
@@ -59,6 +68,22 @@ class Run:
         """If it is a profile."""
         self.pipelines: list[Pipeline] | None = None
         """If it is a rehearsal, which has closed tensors, and only plans."""
+
+    def feed(self, scope: Scope, name: str, feed: Feed) -> None:
+        """Takes all that it needs of it, so that the caller may reuse it."""
+        if isinstance(feed, list):
+            scope.gpu[name] = list(map(self._as_a_tensor, feed))
+        elif feed is None:
+            scope.gpu[name] = None
+        elif name in self.model.placement.host_values and not isinstance(feed, Tensor):
+            require_small(feed.shape)
+            scope.host[name] = feed.astype(feed.dtype.name)
+        else:
+            scope.gpu[name] = self._as_a_tensor(feed)
+
+    def _as_a_tensor(self, feed: Tensor | Array) -> Tensor:
+        tensor: Tensor = self.borrow(feed) if isinstance(feed, Tensor) else self.model.runtime.device.tensor(feed)
+        return tensor
 
     def borrow(self, tensor: Tensor) -> Tensor:
         own = Tensor(tensor._runtime, tensor._storage, tensor._spec, tensor._form)
@@ -76,12 +101,19 @@ class Run:
 
     def on_gpu(self, scope: Scope, name: str) -> Any:
         if name not in scope.gpu:
-            runtime, weights = self.model.runtime, self.model.weights
-            if name not in scope.host and (weight := weights.gpu.get(name)):
-                scope.gpu[name] = Tensor(runtime, weight.buffer.storage(), weight.spec, weight.buffer.form)
-            else:
-                scope.gpu[name] = runtime.device.tensor(scope.host[name] if name in scope.host else weights.host[name])
+            self.fetch_weight(scope, name)
+        if name not in scope.gpu:
+            scope.gpu[name] = self.model.runtime.device.tensor(scope.host[name])
         return scope.gpu[name]
+
+    def fetch_weight(self, scope: Scope, name: str) -> None:
+        """Puts it in the scope, if it is a weight, so that it can go on under another name."""
+        weights = self.model.weights
+        if name in weights.host:
+            scope.host[name] = weights.host[name]
+        if name in weights.gpu and name not in scope.gpu:
+            weight = weights.gpu[name]
+            scope.gpu[name] = Tensor(self.model.runtime, weight.buffer.storage(), weight.spec, weight.buffer.form)
 
     async def on_host(self, scope: Scope, names: Iterable[str]) -> list[Array]:
         """Those that only the GPU has come back together, in one round trip."""
@@ -96,3 +128,7 @@ class Run:
             self.before_waiting()
             scope.host |= {name: await read for name, read in reads.items()}
         return [scope.host[name] if name in scope.host else weights[name] for name in names]
+
+
+class Stage(Protocol):
+    async def run(self, run: Run, scope: Scope) -> None: ...

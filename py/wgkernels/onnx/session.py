@@ -8,18 +8,16 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
-from wgkernels.arrays import Array
 from wgkernels.errors import CallError
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.routine import Pipeline
-from wgkernels.gpu.tensor import Tensor
 from wgkernels.lru import LruCache
 from wgkernels.net.streaming import Progress
 from wgkernels.onnx.executor import Executor
-from wgkernels.onnx.feeds import Signature
-from wgkernels.onnx.folding import require_small
+from wgkernels.onnx.feeds import Feed, Signature
 from wgkernels.onnx.graph import Graph, NodeArg
 from wgkernels.onnx.opening import open_model
+from wgkernels.onnx.results import as_arrays, as_tensors
 from wgkernels.onnx.run import Model, NotYetKnown, Run, Scope
 from wgkernels.onnx.source import ModelFiles, Source
 from wgkernels.onnx.timing import NodeTime
@@ -80,13 +78,7 @@ class InferenceSession:
         names = self._signature.checked_names(output_names)
         run, scope, executor = self._start(names, self._signature.checked_feeds(input_feed))
         await executor.run(run, scope)
-        if on_device:
-            return _as_the_callers_own(run, [run.on_gpu(scope, name) for name in names])
-        reads = [None if name in scope.host else run.on_gpu(scope, name).numpy() for name in names]
-        scope.gpu.clear()
-        return [
-            scope.host[name].copy() if read is None else await read for name, read in zip(names, reads, strict=True)
-        ]
+        return as_tensors(run, scope, names) if on_device else await as_arrays(run, scope, names)
 
     async def prepare(self, shapes: Mapping[str, Any], progress: Callable[[int, int], object] | None = None) -> None:
         """Plans and compiles for inputs of these shapes, so that a run on them, or on shapes like them, does not stall.
@@ -129,7 +121,7 @@ class InferenceSession:
             raise CallError("Cannot use the session: it is closed.")
         return self._model
 
-    def _start(self, names: tuple[str, ...], feeds: Mapping[str, Tensor | Array]) -> tuple[Run, Scope, Executor]:
+    def _start(self, names: tuple[str, ...], feeds: Mapping[str, Feed]) -> tuple[Run, Scope, Executor]:
         """Takes all that it needs of the feeds, so that the caller may reuse them."""
         model = self._open_model()
         overridden = frozenset(feeds.keys() & self._graph.overridable.keys())
@@ -140,15 +132,8 @@ class InferenceSession:
         model, executor = known
         run, scope = Run(model), Scope()
         for name, feed in feeds.items():
-            if name not in executor.reads:
-                continue
-            if isinstance(feed, Tensor):
-                scope.gpu[name] = run.borrow(feed)
-            elif name in model.placement.host_values:
-                require_small(feed.shape)
-                scope.host[name] = feed.astype(feed.dtype.name)
-            else:
-                scope.gpu[name] = model.runtime.device.tensor(feed)
+            if name in executor.reads:
+                run.feed(scope, name, feed)
         return run, scope, executor
 
     async def _rehearse(self, shapes: Mapping[str, Any]) -> list[Pipeline]:
@@ -171,14 +156,3 @@ def _likely_shapes(graph: Graph) -> dict[str, tuple[int, ...]] | None:
             return None
         shapes[name] = tuple(int(size or 0) for size in shape)
     return shapes
-
-
-def _as_the_callers_own(run: Run, results: list[Tensor]) -> list[Tensor]:
-    """An output may be a view of a feed, of a weight or of another output."""
-    taken = set(run.lent)
-    for index, result in enumerate(results):
-        storage = result._storage
-        if storage in taken or (storage and storage.constant):
-            results[index] = run.model.runtime.device.tensor(result)
-        taken.add(storage)
-    return results

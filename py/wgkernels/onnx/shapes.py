@@ -233,6 +233,7 @@ _OF_FIRST_OUTPUT: dict[str, Callable[[Operands], Shape]] = {
     "ai.onnx.Flatten": _flatten,
     "ai.onnx.Gather": _gather,
     "ai.onnx.Gemm": _gemm,
+    "ai.onnx.NonZero": lambda given: (max(len(given.shape()), 1), given.symbols.unknown()),
     "ai.onnx.Range": _range,
     "ai.onnx.Reshape": _reshape,
     "ai.onnx.Shape": _measure,

@@ -7,6 +7,7 @@ from wgkernels.onnx.schema import Dimension, TypeProto
 from wgkernels.onnx.tensors import dtype_of
 
 _ONNX_NAMES = {"float32": "float", "float64": "double"}
+_CARRIED = {"tensor(double)": "float64", "tensor(float16)": "float16"}
 
 # As in an optional sequence of tensors.
 _MOST_CONTAINERS = 2
@@ -34,6 +35,11 @@ def read_arg(name: str, declared: TypeProto | None) -> tuple[NodeArg, str]:
 def element_dtype(dtype: str) -> str:
     """That of a container's tensors, or else the dtype itself."""
     return dtype.rpartition("(")[2].rstrip(")")
+
+
+def carried_from(arg: NodeArg, dtype: str | None) -> str | None:
+    """Its declared dtype, if the device lacks that, and float32 stands for it."""
+    return _CARRIED.get(arg.type) if dtype == "float32" else None
 
 
 def _other_kind(declared: TypeProto | None) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from wgkernels.onnx.control_forms import body_input_dtypes, is_container
 from wgkernels.onnx.folding import ARITHMETIC, fold
 from wgkernels.onnx.graph import Graph, Node, NodeArg, is_random, needed_for
 from wgkernels.onnx.inference import UNDECIDED, infer
@@ -53,7 +54,7 @@ class _Simplifier:
 
     def note_input(self, arg: NodeArg) -> None:
         self._model.shapes.pop(arg.name, None)
-        if arg.shape is not None and "(" not in self._model.dtypes.get(arg.name, ""):
+        if arg.shape is not None and not is_container(self._model.dtypes.get(arg.name)):
             sizes = (size if isinstance(size, int) else self._model.symbols.unknown() for size in arg.shape)
             self._model.shapes[arg.name] = tuple(sizes)
             self._note_measured(arg.name)
@@ -61,11 +62,22 @@ class _Simplifier:
     def simplify(self, graph: Graph) -> Steps[None]:
         with self._scope() as nodes:
             yield from self._visit_all(graph.nodes)
-            for name in dict.fromkeys(graph.output_names):
-                if self._alias(name) != name and name not in self._model.constants:
-                    nodes.append(Node(IDENTITY, [self._alias(name)], [name], name=name))
-                    infer(nodes[-1], self._model)
+            if graph is self._model:
+                nodes += self._keeping_names(graph.output_names)
+            else:
+                graph.outputs = [arg._replace(name=self._alias(arg.name)) for arg in graph.outputs]
         graph.nodes = needed_for(graph.output_names, nodes)
+
+    def _keeping_names(self, names: Sequence[str]) -> Iterator[Node]:
+        """The caller knows an output by its name."""
+        model = self._model
+        for name in dict.fromkeys(names):
+            if (equal := self._alias(name)) != name and name not in model.constants:
+                # An optional is held as its content is, so Optional passes a container on.
+                node = Node("ai.onnx.Optional" if is_container(model.dtypes.get(equal)) else IDENTITY, [equal], [name])
+                node.name = name
+                infer(node, model)
+                yield node
 
     @contextmanager
     def _scope(self) -> Iterator[list[Node]]:
@@ -86,6 +98,9 @@ class _Simplifier:
                 self._make_aliases(node.outputs, branch.output_names)
             else:
                 for graph in node.graphs.values():
+                    for arg, dtype in zip(graph.inputs, body_input_dtypes(node, self._model.dtypes), strict=False):
+                        if dtype:
+                            self._model.dtypes.setdefault(arg.name, dtype)
                     yield from self.simplify(graph)
                 self._visit(node)
             if count % ITEMS_PER_STEP == 0:

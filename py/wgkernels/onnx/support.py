@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import ModelError
+from wgkernels.onnx.control_forms import control_faults
 from wgkernels.onnx.einsum import EINSUM
 from wgkernels.onnx.forms import Forms, faults_in_inputs
-from wgkernels.onnx.graph import Graph, Node, onnx_ids
+from wgkernels.onnx.graph import CONTROL, Graph, Node, onnx_ids
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
+from wgkernels.onnx.signatures import element_dtype
 from wgkernels.onnx.tensors import HOST_DTYPES
 from wgkernels.onnx.views import VIEWS
 from wgkernels.plan import DeviceInfo
@@ -58,10 +60,10 @@ class _Survey:
             yield from ((obstacle, f"in {name!r}, read by {node}") for obstacle, name in self._in_inputs(node))
             yield None
         for arg in graph.inputs:
-            if (dtype := graph.dtypes.get(arg.name, "undefined")) not in HOST_DTYPES:
+            if element_dtype(dtype := graph.dtypes.get(arg.name, "undefined")) not in HOST_DTYPES:
                 yield f"the dtype {dtype}", f"in the input {arg.name!r}"
         for name in graph.output_names:
-            if obstacle := self._in_dtype(name, on_host=False):
+            if obstacle := self._in_dtype(name, on_host=False, may_be_a_container=True):
                 yield obstacle, f"in the output {name!r}"
 
     def _has_another_meaning(self, node: Node) -> bool:
@@ -70,8 +72,10 @@ class _Survey:
             return False
         return opset > NEWEST_OPSET or (opset < OLDEST_OPSET and node.op_id in _CHANGED_BEFORE_THE_OLDEST)
 
-    def _in_dtype(self, name: str, *, on_host: bool) -> str | None:
+    def _in_dtype(self, name: str, *, on_host: bool, may_be_a_container: bool) -> str | None:
         dtype = self._graph.dtypes.get(name)
+        if dtype and may_be_a_container:
+            dtype = element_dtype(dtype)
         if dtype and dtype not in (HOST_DTYPES if on_host else DTYPES):
             return f"the dtype {dtype}"
         if dtype == "float16" and not on_host and not self._has_f16:
@@ -84,8 +88,9 @@ class _Survey:
     def _in_inputs(self, node: Node) -> Iterator[tuple[str, str]]:
         """Each with the name of the value."""
         host_positions, dtypes = self._placement.host_positions(node), self._graph.dtypes
+        is_control = node.op_id in CONTROL
         for position, name in enumerate(node.inputs):
-            if obstacle := self._in_dtype(name, on_host=position in host_positions):
+            if obstacle := self._in_dtype(name, on_host=position in host_positions, may_be_a_container=is_control):
                 yield obstacle, name
         if node.op_id == EINSUM and len(node.inputs) > 1 and not dtypes.get(node.inputs[0], "f").startswith("f"):
             yield f"{EINSUM} with several inputs of {dtypes[node.inputs[0]]}", node.inputs[0]
@@ -95,6 +100,8 @@ class _Survey:
     def _in_node(self, node: Node) -> Iterator[str]:
         if node.refusal:
             yield f"{node.op_id} with {node.refusal}"
+        elif node.op_id in CONTROL:
+            yield from (f"{node.op_id} {fault}" for fault in control_faults(node, self._graph.dtypes))
         elif node.op_id in VIEWS:
             if unknown := node.attrs.keys() - set(VIEWS[node.op_id].attributes):
                 yield f"{node.op_id} with the attribute {listing(sorted(unknown))}"

@@ -10,11 +10,12 @@ from wgkernels.onnx.expansions.functions import FUNCTIONS
 from wgkernels.onnx.expansions.narrow_integers import NARROW_INTEGERS
 from wgkernels.onnx.expansions.old_opsets import OLD_FORMS
 from wgkernels.onnx.expansions.quantized import QUANTIZED
+from wgkernels.onnx.expansions.scan import SCAN
 from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.inference import UNDECIDED
 from wgkernels.steps import Steps, for_each
 
-MADE_OF_OTHERS = ATTENTION | FUNCTIONS | QUANTIZED
+MADE_OF_OTHERS = ATTENTION | FUNCTIONS | QUANTIZED | SCAN
 """These operators have no kernel of their own."""
 
 

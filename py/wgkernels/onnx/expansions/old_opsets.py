@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
-from wgkernels.onnx.graph import NodeArg
 
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
@@ -66,26 +63,6 @@ def _dropout(e: Expansion) -> None:
         e.give([e.output(1)], "CastLike", flags, *e.inputs(1))
 
 
-def _scan(e: Expansion) -> None:
-    """All inputs and outputs had a batch axis first, which an outer Scan goes along."""
-    lengths, *inputs = e.node.inputs
-    if lengths:
-        return e.refuse("sequence_lens")
-    if "directions" in e.attrs:
-        e.attrs["scan_input_directions"] = e.attrs.pop("directions")
-    taken, given = ([next(e.graph.new_names) for _ in names] for names in (inputs, e.node.outputs))
-    e.graph.dtypes |= {
-        new: e.graph.dtypes[old] for new, old in zip(taken, inputs, strict=True) if old in e.graph.dtypes
-    }
-    body = replace(
-        e.graph,
-        nodes=[replace(e.node, inputs=taken, outputs=given, attrs=e.attrs)],
-        inputs=[NodeArg(name, "", None) for name in taken],
-        outputs=[NodeArg(name, "", None) for name in given],
-    )
-    e.finish("Scan", *inputs, num_scan_inputs=len(inputs)).graphs["body"] = body
-
-
 def _affine(e: Expansion) -> None:
     (x,) = e.inputs(1)
     e.finish("Add", e.add("Mul", x, e.number(e.attrs.get("alpha", 1), x)), e.number(e.attrs.get("beta", 0), x))
@@ -105,7 +82,6 @@ OLD_FORMS: dict[str, tuple[int, Rule]] = {
     "ai.onnx.ImageScaler": (10, _image_scaler),
     "ai.onnx.Pad": (11, _pad),
     "ai.onnx.Resize": (11, _resize),
-    "ai.onnx.Scan": (9, _scan),
     "ai.onnx.Slice": (10, _slice),
     "ai.onnx.TopK": (10, _top_k),
 }
