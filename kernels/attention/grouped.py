@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from kernels.attention.grouped_passes import decoding_variants, general_variants
 from kernels.attention.problem import (
-    CACHE_CHECKS,
-    PAST,
     TUNABLES,
     Problem,
     Sizes,
@@ -13,7 +11,6 @@ from kernels.attention.problem import (
     Visibility,
     head_checks,
     mask_check,
-    present,
     strides_of,
     together,
 )
@@ -39,6 +36,8 @@ _NO_LIMIT = 2**31 - 1
 
 _MODES: Derive = {
     "evicts": "attrs.sliding_window_cache == 1",
+    "quantized": "attrs.k_quant_type != 'NONE'",
+    "valuesPerElement": "2 if quantized and attrs.kv_cache_bit_width == 4 else 1",
     "normed": "present.q_norm_weight",
     "hasSinks": "present.head_sink or attrs.smooth_softmax == 1",
     "interleaved": "attrs.rotary_interleaved == 1",
@@ -81,6 +80,11 @@ _PROBLEM = Problem(
     ],
 )
 
+
+def _cache_shape(capacity: str) -> str:
+    return f"[batch, keyHeads, {capacity}, headSize / valuesPerElement]"
+
+
 _SHAPE_CHECKS = [
     Check("ranks.query == 3", "`query` must be (batch, tokens, hidden)"),
     Check(
@@ -92,7 +96,11 @@ _SHAPE_CHECKS = [
     has_shape("key", "[batch, newKeys, keyHeads * headSize]", "for kv_num_heads heads like those of query"),
     Check("newKeys == queries or newKeys == 0", "`key` must have as many tokens as `query`, or none"),
     has_shape("value", "shapes.key", "as key has"),
-    *CACHE_CHECKS,
+    together("past_key", "past_value"),
+    *(
+        has_shape(port, _cache_shape("pastCapacity"), "which is (batch, heads, tokens, channels)")
+        for port in ("past_key", "past_value")
+    ),
     Check("numel(shapes.seqlens_k) == batch", "`seqlens_k` must have a value for each of the `batch` batch entries"),
 ]
 
@@ -130,9 +138,6 @@ _OPTION_CHECKS = [
         "`attention_bias` must have the dtype of `query`",
     ),
     has_shape("head_sink", "[heads]", "a score for each head"),
-    Check(
-        "not (present.k_scale or present.v_scale)", "k_scale and v_scale are not supported: the cache must be floats"
-    ),
     together("q_norm_weight", "k_norm_weight"),
     *(has_shape(port, "[headSize]", "as a head has") for port in ("q_norm_weight", "k_norm_weight")),
     has_shape("query_seqlens", "[batch]", "a count of tokens for each batch entry"),
@@ -146,19 +151,45 @@ _OPTION_CHECKS = [
     ),
 ]
 
+_QUANTIZATION_CHECKS = [
+    Check(
+        "(attrs.v_quant_type != 'NONE') == quantized and present.k_scale == quantized and present.v_scale == quantized",
+        "k_quant_type, v_quant_type, k_scale and v_scale must come together",
+    ),
+    Check(
+        "quantized or logicalDtypes.C == logicalDtypes.T",
+        "without k_quant_type, the cache must have the dtype of `query`",
+    ),
+    Check(
+        "not quantized or (logicalDtypes.C == ('uint8' if valuesPerElement == 2 else 'int8') and present.past_key)",
+        "a quantized cache needs a past of int8 or, with kv_cache_bit_width=4, of uint8. That past may be empty",
+    ),
+    *(
+        Check(
+            f"not quantized or numel(shapes.{name}_scale)"
+            f" == (1 if attrs.{name}_quant_type == 'PER_TENSOR' else keyHeads * headSize)",
+            f"`{name}_scale` must have one value or, for PER_CHANNEL, one for each of `keyHeads * headSize` channels",
+        )
+        for name in "kv"
+    ),
+]
+
 _OPTIONAL = Port(optional=True)
+_QUANTIZATION = text("NONE", values=("NONE", "PER_TENSOR", "PER_CHANNEL"))
 
 GROUP_QUERY_ATTENTION = Operator(
     "com.microsoft.GroupQueryAttention",
-    description="Attention in which groups of heads share their keys and values, with a cache of floats, and optional"
+    description="Attention in which groups of heads share their keys and values, with a cache, and optional"
     " norms and rotary embedding. The query may hold all three, packed. The unused places of a cache become zero,"
     " unless the past is also given as the present, to be updated in place. Without total_sequence_length, the cache"
-    " keeps its size and seqlens_k alone says how full it is.",
+    " keeps its size and seqlens_k alone says how full it is."
+    " A quantized cache is converted whole in each call, which is slow.",
     inputs={
         "query": Port(),
         "key": _OPTIONAL,
         "value": _OPTIONAL,
-        **PAST,
+        "past_key": Port("C", optional=True),
+        "past_value": Port("C", optional=True),
         "seqlens_k": Port("int32"),
         "total_sequence_length": Port("int32", optional=True),
         "cos_cache": _OPTIONAL,
@@ -174,10 +205,11 @@ GROUP_QUERY_ATTENTION = Operator(
     },
     outputs={
         "output": Port(shape="[batch, queries, heads * headSize]"),
-        **present(optional=False, capacity="pastCapacity if evicts else capacity"),
+        "present_key": Port("C", shape=_cache_shape("presentCapacity")),
+        "present_value": Port("C", shape=_cache_shape("presentCapacity")),
         "output_qk": Port(optional=True, shape="[batch, heads, queries, keyCount]"),
     },
-    types={"T": FLOATS, "U": FLOATS},
+    types={"T": FLOATS, "U": FLOATS, "C": (*FLOATS, "int8", "uint8")},
     attributes={
         "num_heads": integer(required=True),
         "kv_num_heads": integer(required=True),
@@ -194,12 +226,12 @@ GROUP_QUERY_ATTENTION = Operator(
         "qk_norm_epsilon": real(1e-6),
         "q_norm_epsilon": real(),
         "k_norm_epsilon": real(),
-        "k_quant_type": text("NONE", values=("NONE",)),
-        "v_quant_type": text("NONE", values=("NONE",)),
-        "kv_cache_bit_width": integer(0, values=(0,)),
+        "k_quant_type": _QUANTIZATION,
+        "v_quant_type": _QUANTIZATION,
+        "kv_cache_bit_width": integer(0, values=(0, 4, 8)),
     },
     tunables=TUNABLES,
-    derive=merged(_MODES, _PROBLEM.derive()),
-    checks=[*_SHAPE_CHECKS, *_LENGTH_CHECKS, *_OPTION_CHECKS],
+    derive=merged(_MODES, _PROBLEM.derive(), {"presentCapacity": "pastCapacity if evicts else capacity"}),
+    checks=[*_SHAPE_CHECKS, *_LENGTH_CHECKS, *_OPTION_CHECKS, *_QUANTIZATION_CHECKS],
     variants=[*general_variants(_PROBLEM), *decoding_variants(_PROBLEM)],
 )

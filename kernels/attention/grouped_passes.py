@@ -15,6 +15,7 @@ from kernels.attention.passes import (
     append_tokens,
     attend,
     join_slices,
+    like_inputs,
     mask_binding,
     variants,
 )
@@ -52,12 +53,8 @@ _FAULTS = write(
 )
 
 
-def _like_inputs(name: str, elements: str) -> Scratch:
-    return Scratch(name, "uint32", f"ceilDiv({elements} * dtypeBytes(dtypes.T), 4)")
-
-
-_QUERIES = _like_inputs("prepared_queries", "batch * queries * heads * headSize")
-_STAGED_CACHE = [_like_inputs(f"staged_{name}s", "planes * cacheCapacity * headSize") for name in ("key", "value")]
+_QUERIES = like_inputs("prepared_queries", "batch * queries * heads * headSize")
+_STAGED_CACHE = [like_inputs(f"staged_{name}s", "planes * cacheCapacity * headSize") for name in ("key", "value")]
 _NORMS = Scratch("norms", "float32", "2 * headSize if normed else 0")
 _SINKS = Scratch("sinks", "float32", "heads if present.head_sink else 0")
 _NORM_BINDING = read(_NORMS, element="$unitSums")
@@ -98,6 +95,35 @@ _CARRY_PAST = replace(
 )
 
 
+def _convert_cache(name: str, quantized: Sequence[Storage], capacity: str) -> Pass:
+    """Between the staged cache and a `quantized` one, whose bindings say which way."""
+    return Pass(
+        name=name,
+        shader="attention/convert-cache.wgsl.jinja",
+        derive={"quantizes": quantized[0].writable},
+        bindings=[
+            *quantized,
+            *(write(each, element="$T") for each in _STAGED_CACHE),
+            read("k_scale"),
+            read("v_scale"),
+            read(COUNTS),
+            Uniform(
+                [
+                    *u32("planes", "keyHeads", stagedCapacity="cacheCapacity", quantizedCapacity=capacity),
+                    *u32(kScales="numel(shapes.k_scale)", vScales="numel(shapes.v_scale)"),
+                ]
+            ),
+        ],
+        dispatch=threads("planes * cacheCapacity * (headSize // valuesPerElement)", 256),
+    )
+
+
+_DEQUANTIZE = _convert_cache("dequantize", [read("past_key", "keys"), read("past_value", "values")], "pastCapacity")
+_QUANTIZE = _convert_cache(
+    "quantize", [write("present_key", "keys"), write("present_value", "values")], "presentCapacity"
+)
+
+
 def _sources(*, separate: bool) -> tuple[str, str]:
     return ("key", "value") if separate else ("query", "query")
 
@@ -125,7 +151,10 @@ def _find_extents(chunked: bool, positioned: bool) -> Pass:
 
 
 def general_variants(problem: Problem) -> list[Variant]:
-    """A cache that evicts is staged in a longer one, since a query may need a key that the same call evicts."""
+    """A cache that evicts is staged in a longer one, since a query may need a key that the same call evicts.
+
+    A quantized one is staged too, in floats.
+    """
 
     def tables(*, rotary: bool) -> list[Storage]:
         return [*(ANGLES if rotary else []), _NORM_BINDING, read(COUNTS)]
@@ -144,18 +173,18 @@ def general_variants(problem: Problem) -> list[Variant]:
             dispatch=threads("batch * queries * heads * headUnits", 256),
         )
 
-    def append(evicts: bool, separate: bool, rotary: bool) -> Pass:
-        cache = _STAGED_CACHE if evicts else PRESENT_CACHE
+    def append(staged: bool, separate: bool, rotary: bool) -> Pass:
+        cache = _STAGED_CACHE if staged else PRESENT_CACHE
         return append_tokens(problem, *_sources(separate=separate), tables(rotary=rotary), cache=cache)
 
     def operands(make: Callable[[Operands], Pass]) -> list[Step]:
-        def build(evicts: bool, prepared: bool, masked: bool) -> Pass | None:
-            key, value = _STAGED_CACHE if evicts else PRESENT_CACHE
+        def build(staged: bool, prepared: bool, masked: bool) -> Pass | None:
+            key, value = _STAGED_CACHE if staged else PRESENT_CACHE
             mask = mask_binding("attention_bias", masked=masked)
             given = Operands(query=_QUERIES if prepared else "query", key=key, value=value, more=mask)
-            return None if evicts and not prepared else make(given)
+            return None if staged and not prepared else make(given)
 
-        return branches(["evicts", "prepared", "present.attention_bias"], build)
+        return branches(["staged", "prepared", "present.attention_bias"], build)
 
     stage = _copy_cache("stage_past", PAST_CACHE, _STAGED_CACHE, sizes=("pastCapacity", "cacheCapacity"))
     evict = _copy_cache("evict", _STAGED_CACHE, PRESENT_CACHE, sizes=("cacheCapacity", "pastCapacity"))
@@ -165,7 +194,8 @@ def general_variants(problem: Problem) -> list[Variant]:
         derive={
             "counted": "'extents'",
             "countCount": "batch * (6 + queries)",  # As extent.wgsl.jinja lays them out.
-            "prepared": "rotary or normed or evicts",
+            "staged": "evicts or quantized",
+            "prepared": "rotary or normed or staged",
             "dense": dense.derive(),
             "qStrides": "dense if prepared else newQ",
             "cacheCapacity": "pastCapacity + newKeys if evicts else capacity",
@@ -173,14 +203,16 @@ def general_variants(problem: Problem) -> list[Variant]:
         first=[
             *_TAKE_WEIGHTS,
             *branches(["present.query_seqlens", "present.position_ids and rotary"], _find_extents),
-            only_if("present.past_key", *branches(["evicts"], lambda evicts: stage if evicts else _CARRY_PAST)),
+            only_if("present.past_key and not staged", _CARRY_PAST),
+            only_if("staged", *branches(["quantized"], lambda quantized: _DEQUANTIZE if quantized else stage)),
             only_if("prepared", *branches(["rotary"], prepare_queries)),
-            *branches(["evicts", "present.key", "rotary"], append),
+            *branches(["staged", "present.key", "rotary"], append),
+            only_if("quantized", _QUANTIZE),
         ],
         operands=operands,
         scores="output_qk",
         sinks=_SINKS,
-        last=[only_if("evicts", evict)],
+        last=[only_if("evicts and not quantized", evict)],
     )
 
 
@@ -221,7 +253,7 @@ def decoding_variants(problem: Problem) -> list[Variant]:
             priority=25,
             when=[
                 "queries == 1 and newKeys == 1 and present.past_key",
-                "not (evicts or present.position_ids or present.query_seqlens or present.output_qk)",
+                "not (evicts or quantized or present.position_ids or present.query_seqlens or present.output_qk)",
                 many if needs_many else f"not ({many})",
             ],
             derive=merged(

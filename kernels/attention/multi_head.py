@@ -9,8 +9,11 @@ from kernels.attention.passes import (
     AS_GIVEN,
     PRESENT_CACHE,
     Operands,
+    Target,
     append_tokens,
     copy_counts,
+    count_faults,
+    like_inputs,
     mask_binding,
     variants,
 )
@@ -36,6 +39,7 @@ from kernels.compose import (
     Rule,
     Step,
     Storage,
+    Uniform,
     f32,
     first_match,
     flag,
@@ -46,6 +50,9 @@ from kernels.compose import (
     only_if,
     read,
     real,
+    threads,
+    u32,
+    write,
 )
 from kernels.compose.axes import on_host
 from kernels.compose.optional import branches
@@ -104,12 +111,30 @@ _PROBLEM = Problem(
     fields=f32(paddingScore="attrs.mask_filter_value"),
 )
 
+_FAULTS = count_faults("key_padding_mask", "cache_indirection holds $value, but there are $limit beams.")
+
 _COUNTED = first_match(
     Rule(when="not present.key_padding_mask", why="No key is padding.", use="''"),
     Rule(when="ranks.key_padding_mask == 3", why="(batch, queries, keys).", use="'flags by query'"),
     Rule(when="ranks.key_padding_mask == 2", why="(batch, keys).", use="'flags by key'"),
     Rule(when="numel(shapes.key_padding_mask) == 2 * batch", why="Padding on both sides.", use="'ends and starts'"),
     Rule(why="Any offsets after the lengths say nothing more.", use="'ends'"),
+)
+
+
+_BEAM_KEYS = like_inputs("beam_keys", "planes * capacity * headSize")
+_BEAM_VALUES = like_inputs("beam_values", "planes * capacity * valueSize")
+_FOLLOW_BEAMS = Pass(
+    name="follow_beams",
+    shader="attention/follow-beams.wgsl.jinja",
+    bindings=[
+        *(read(port, element="$unitElement") for port in PRESENT_CACHE),
+        read("cache_indirection"),
+        *(write(each, element="$unitElement") for each in (_BEAM_KEYS, _BEAM_VALUES)),
+        write(_FAULTS, element="atomic<i32>"),
+        Uniform(u32("planes", "keyHeads", "capacity", "pastKeys", beams="dim(shapes.cache_indirection, 1)")),
+    ],
+    dispatch=threads("planes * capacity * max(headUnits, valueUnits)", 256),
 )
 
 
@@ -126,13 +151,14 @@ def _for_each_source(conditions: list[str], build: Callable[..., Pass]) -> list[
 
 
 def _operands(make: Callable[[Operands], Pass]) -> list[Step]:
-    def build(key: str, value: str, biased: bool, masked: bool) -> Pass:
+    def build(key: Target, value: Target, biased: bool, masked: bool) -> Pass:
         more = [*_bias(biased=biased), *mask_binding("attention_bias", masked=masked)]
         return make(Operands(query="query", key=key, value=value, more=more))
 
     conditions = ["biased", "present.attention_bias"]
     return [
-        only_if("cached", *branches(conditions, partial(build, *PRESENT_CACHE))),
+        only_if("cached and not present.cache_indirection", *branches(conditions, partial(build, *PRESENT_CACHE))),
+        only_if("present.cache_indirection", *branches(conditions, partial(build, _BEAM_KEYS, _BEAM_VALUES))),
         only_if("not cached", *_for_each_source(conditions, build)),
     ]
 
@@ -145,14 +171,31 @@ _VARIANTS = variants(
         "countCount": "batch if counted == 'ends' else numel(shapes.key_padding_mask) if counted else 0",
     },
     first=[
-        copy_counts("key_padding_mask"),
+        copy_counts("key_padding_mask", _FAULTS),
         only_if("cached", *_for_each_source(["keysBiased", "present.past_key"], _append)),
+        only_if("present.cache_indirection", _FOLLOW_BEAMS),
     ],
     operands=_operands,
     scores="qk",
 )
 
-_MASK_SHAPES = ("[batch]", "[batch, keyCount]", "[batch, queries, keyCount]", "[2 * batch]", "[3 * batch + 2]")
+_KEY_SHAPES = {
+    "by token": "[batch, newKeys, heads * headSize]",
+    "by head": "[batch, heads, newKeys, headSize]",
+    "with the values": "[batch, newKeys, heads, 2, headSize]",
+}
+_MASK_SHAPES = {
+    "ends": "[batch]",
+    "ends and starts": "[2 * batch]",
+    "ends and offsets": "[3 * batch + 2]",
+    "flags by key": "[batch, keyCount]",
+    "flags by query": "[batch, queries, keyCount]",
+}
+
+
+def _has_one_of(port: str, shapes: dict[str, str]) -> str:
+    return " or ".join([f"not present.{port}", *(f"sameShape(shapes.{port}, {shape})" for shape in shapes.values())])
+
 
 _CHECKS = [
     Check(
@@ -170,9 +213,7 @@ _CHECKS = [
     ),
     *head_checks("`query`", "the values"),
     Check(
-        "not present.key or sameShape(shapes.key, [batch, newKeys, heads * headSize])"
-        " or sameShape(shapes.key, [batch, heads, newKeys, headSize])"
-        " or sameShape(shapes.key, [batch, newKeys, heads, 2, headSize])",
+        _has_one_of("key", _KEY_SHAPES),
         "`key` must be (batch, tokens, hidden) or (batch, heads, tokens, channels), with the other sizes of `query`",
     ),
     Check("sameShape(valueShape[:-1], keyShape[:-1])", "`value` must have the shape of `key`, but for the last axis"),
@@ -186,9 +227,7 @@ _CHECKS = [
         "`attention_bias` must have the dtype of `query`",
     ),
     Check(
-        " or ".join(
-            ["not present.key_padding_mask", *(f"sameShape(shapes.key_padding_mask, {s})" for s in _MASK_SHAPES)]
-        ),
+        _has_one_of("key_padding_mask", _MASK_SHAPES),
         "`key_padding_mask` must be lengths of the shape `[batch]`,"
         " or flags of `[batch, keyCount]` or `[batch, queries, keyCount]`",
     ),
@@ -197,7 +236,12 @@ _CHECKS = [
         "not has(attrs, 'past_sequence_length') or (pastKeys >= 0 and keyCount <= pastCapacity)",
         "past_sequence_length must leave `newKeys` of the past's `pastCapacity` places free, but is `pastKeys`",
     ),
-    Check("not present.cache_indirection", "cache_indirection is not supported: gather the beams of the past instead"),
+    Check(
+        "not present.cache_indirection or (ranks.cache_indirection == 3 and has(attrs, 'past_sequence_length')"
+        " and outer(shapes.cache_indirection, 2) == batch and dim(shapes.cache_indirection, 2) == pastCapacity)",
+        "`cache_indirection` needs past_sequence_length, and must be (prompts, beams, places) for the `batch` batch"
+        " entries and `pastCapacity` places of the past",
+    ),
     *CACHE_CHECKS,
     mask_check("attention_bias"),
 ]

@@ -64,9 +64,18 @@ def mask_binding(port: str, *, masked: bool) -> list[Storage]:
     return [read(port, "mask")] if masked else []
 
 
-def copy_counts(port: str) -> Step:
+def like_inputs(name: str, elements: str) -> Scratch:
+    """Room for so many values of the type variable T."""
+    return Scratch(name, "uint32", f"ceilDiv({elements} * dtypeBytes(dtypes.T), 4)")
+
+
+def count_faults(port: str, *others: str) -> Scratch:
+    """The fault log of a variant that has `copy_counts`."""
+    return fault_log(f"{port} holds $value, but a count of keys must be from 0 to $limit.", *others)
+
+
+def copy_counts(port: str, faults: Scratch) -> Step:
     """They go to where every pass can bind them, which spares as many passes again."""
-    faults = fault_log(f"{port} holds $value, but a count of keys must be from 0 to $limit.")
     copy = Pass(
         name="copy_counts",
         shader="copy-lengths.wgsl.jinja",

@@ -179,10 +179,10 @@ NEW_TOKENS = Uniform(
 PAST = {"past_key": Port(optional=True), "past_value": Port(optional=True)}
 
 
-def present(*, optional: bool, capacity: str = "capacity") -> dict[str, Port]:
+def present(*, optional: bool) -> dict[str, Port]:
     return {
-        "present_key": Port(optional=optional, shape=f"[batch, keyHeads, {capacity}, headSize]"),
-        "present_value": Port(optional=optional, shape=f"[batch, keyHeads, {capacity}, valueSize]"),
+        "present_key": Port(optional=optional, shape="[batch, keyHeads, capacity, headSize]"),
+        "present_value": Port(optional=optional, shape="[batch, keyHeads, capacity, valueSize]"),
     }
 
 

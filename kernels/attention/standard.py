@@ -10,6 +10,7 @@ from kernels.attention.passes import (
     Operands,
     append_tokens,
     copy_counts,
+    count_faults,
     mask_binding,
     variants,
 )
@@ -82,7 +83,7 @@ _VARIANTS = variants(
         "counted": "'valid keys' if present.nonpad_kv_seqlen else ''",
         "countCount": "batch if counted else 0",
     },
-    first=[copy_counts("nonpad_kv_seqlen"), only_if("cached", *_APPEND)],
+    first=[copy_counts("nonpad_kv_seqlen", count_faults("nonpad_kv_seqlen")), only_if("cached", *_APPEND)],
     operands=_operands,
     scores="qk_matmul_output",
 )

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from kernels.compose import Check, Port, Scratch, Step, has_shape, quoted, read, u32, write
 from kernels.compose.optional import for_each_of
-from kernels.recurrent.layers import ARRANGED, LSTM_CELL, Weights, layer
+from kernels.recurrent.layers import LSTM_CELL, layer
+from kernels.recurrent.passes import ARRANGED, Weights
 
 _INPUT_WEIGHTS = Scratch("input_weights", "float32", "columns * features")
 

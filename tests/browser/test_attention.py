@@ -232,6 +232,19 @@ def test_rarer_forms_of_multi_head_attention_agree_with_onnxruntime(gpu, node):
 
 
 @full_device
+def test_each_beam_attends_to_the_past_that_it_came_from(gpu):
+    inputs = {name: normal(4, 1, 16) for name in ("query", "key", "value")}
+    inputs |= {name: normal(4, 2, 7, 8) for name in ("past_key", "past_value")}
+    inputs |= {"past_sequence_length": np.int32([5]), "cache_indirection": np.int32(normal(2, 2, 7) > 0)}
+    ours, theirs = both_runtimes(gpu, MULTI_HEAD, inputs, {"num_heads": 2}, ["output", "present_key", "present_value"])
+    np.testing.assert_allclose(ours[0], theirs[0], atol=1e-5)
+    np.testing.assert_array_equal(ours[1][:, :, :6], theirs[1][:, :, :6])
+    with pytest.raises(wk.CallError, match="cache_indirection holds 2, but there are 2 beams"):
+        beams = {"cache_indirection": np.full((2, 2, 7), 2, np.int32)}
+        gpu.run(MULTI_HEAD, inputs | beams, attrs={"num_heads": 2}, outputs=["present_key", "present_value"])
+
+
+@full_device
 def test_a_past_that_is_only_partly_in_use(gpu):
     inputs, attrs, want = multi_head_case(np.float32, past=9)
     for name in ("key", "value"):

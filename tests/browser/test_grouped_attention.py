@@ -5,7 +5,9 @@ import pytest
 
 import wgkernels as wk
 from tests.browser.one_node import both_runtimes
-from tests.support.arrays import normal
+from tests.support.arrays import any_bytes, normal
+from tests.support.example_calls import Call
+from tests.support.example_results import by_onnxruntime
 from tests.support.grouped_attention import GroupedCase
 
 GROUPED = "com.microsoft.GroupQueryAttention"
@@ -78,6 +80,30 @@ def test_a_node_agrees_with_onnxruntime(gpu, name):
 
 
 @full_device
+@pytest.mark.parametrize(
+    "case, bits, kind",
+    [
+        (GroupedCase(tokens=3, pasts=(5,), capacity=5, pairs=8), 8, "PER_CHANNEL"),
+        (GroupedCase(tokens=1, pasts=(5, 2), capacity=9, packed=True), 4, "PER_TENSOR"),
+        (GroupedCase(tokens=4, pasts=(5,), capacity=6, window=4, evicts=True), 8, "PER_TENSOR"),
+    ],
+)
+def test_a_quantized_cache_agrees_with_onnxruntime(gpu, case, bits, kind):
+    inputs, attrs, want = case.call(np.float32)
+    attrs |= {"k_quant_type": kind, "v_quant_type": kind, "kv_cache_bit_width": bits}
+    for port in ("past_key", "past_value"):
+        inputs[port] = any_bytes(np.int8 if bits == 8 else np.uint8, *inputs[port].shape[:3], 2 * bits)
+    for port in ("k_scale", "v_scale"):
+        inputs[port] = (1 + np.abs(normal(*(1, 2, 1, 16) if kind == "PER_CHANNEL" else (1,)))) / 2 ** (bits - 1)
+    results = by_onnxruntime(GROUPED, Call(inputs, attrs, list(want)))
+    got = gpu.run(GROUPED, inputs, attrs=attrs)
+    for port, wanted in zip(want, results, strict=True):
+        np.testing.assert_allclose(
+            case.specified(port, got[port]), case.specified(port, wanted), atol=1e-5, strict=True
+        )
+
+
+@full_device
 def test_a_first_prompt_counts_on_from_its_first_position(gpu):
     inputs, attrs, want = GroupedCase(tokens=4, pairs=8).call(np.float32)
     inputs |= {"position_ids": np.int64([[2, 0, 0, 1], [5, 5, 5, 5]]), "total_sequence_length": np.array(4, np.int32)}
@@ -117,7 +143,7 @@ async def test_a_cache_is_updated_in_place(device, case):
         (PROMPTS["padded chunks"], {"query_seqlens": np.int32([7, 2, 0])}, "query_seqlens holds 7, .* 0 to 6"),
         (GroupedCase(tokens=2, pairs=8), {"position_ids": np.full((2, 2), 99)}, "position_ids holds 99"),
         (GroupedCase(), {"q_norm_weight": normal(16)}, "q_norm_weight and k_norm_weight must come together"),
-        (GroupedCase(), {"k_scale": normal(1)}, "the cache must be floats"),
+        (GroupedCase(), {"k_scale": normal(1)}, "k_scale and v_scale must come together"),
         (GroupedCase(fixed=True), {}, "without total_sequence_length, the past must have places for the 35"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
