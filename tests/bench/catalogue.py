@@ -191,6 +191,7 @@ PRODUCTS = [
         matmul_nbits(1, 4096, 14336, "f16"),
         matmul_nbits(512, 4096, 4096),
         matmul_nbits(512, 4096, 4096, "f16"),
+        matmul_nbits(512, 4096, 4096, "f16", narrows=True),
     ]
 ]
 

@@ -66,13 +66,26 @@ class MatMulNBits(Operator):
 
     def shrunk(self):
         m, n = self.output.shape
-        return matmul_nbits(shrink(m), 128, shrink(n), self.output.dtype, self.attributes["bits"])
+        return matmul_nbits(shrink(m), 128, shrink(n), self.output.dtype, self.attributes["bits"], self.narrows)
+
+    @property
+    def narrows(self):
+        return "accuracy_level" in self.attributes
+
+    @property
+    def tolerance(self):
+        """Rounding 32 normal values to 255 steps over their largest leaves an error of 0.54%."""
+        return 0.01 if self.narrows else super().tolerance
 
 
-def matmul_nbits(m, k, n, dtype="f32", bits=4):
-    """Blocks of 32, without zero points."""
+def matmul_nbits(m, k, n, dtype="f32", bits=4, narrows=False):
+    """Blocks of 32, without zero points. One that `narrows` allows A to be rounded to 8 bits."""
     weights = Port("b", (n, k // 32, 4 * bits), "u8", constant=True)
     inputs = (Port("a", (m, k), dtype), weights, Port("scales", (n, k // 32), dtype, 2.0**-bits * k**-0.5))
-    attributes = {"K": k, "N": n, "bits": bits, "block_size": 32}
-    options = {"label": f"by {k}x{n} in {bits} bits", "operations": 2 * m * k * n, "can_use_matrices": m > 16}
+    attributes = {"K": k, "N": n, "bits": bits, "block_size": 32} | ({"accuracy_level": 4} if narrows else {})
+    options = {
+        "label": f"by {k}x{n} in {bits} bits" + ", accuracy level 4" * narrows,
+        "operations": 2 * m * k * n,
+        "can_use_matrices": m > 16,
+    }
     return MatMulNBits("com.microsoft.MatMulNBits", inputs, Port("y", (m, n), dtype), None, attributes, **options)

@@ -18,11 +18,13 @@ def pack(levels, bits):
     return np.packbits(fields.reshape(*levels.shape[:-1], -1), axis=-1, bitorder="little")
 
 
-def problem(a_shape, n, bits, block_size, zeros, biased, dtype, reordered=False):
+def problem(a_shape, n, bits, block_size, zeros, biased, dtype, reordered=False, a=None):
     random, k = np.random.default_rng(0), a_shape[-1]
     blocks = -(-k // block_size)
     levels = random.integers(0, 2**bits, (n, blocks, block_size))
     inputs = {"A": normal(*a_shape, dtype=dtype), "B": pack(levels, bits), "scales": normal(n, blocks, dtype=dtype)}
+    if a is not None:
+        inputs["A"] = a
     zero_points = np.full((n, blocks), 2 ** (bits - 1))
     if zeros == "packed":
         zero_points = random.integers(0, 2**bits, (n, blocks))
@@ -61,6 +63,24 @@ def test_it_matches_numpy(gpu, a_shape, n, bits, block_size, zeros, biased, dtyp
 def test_every_port_fits_the_default_limits(gpu):
     inputs, attrs, want = problem((20, 64), 8, 4, 32, "packed", True, np.float32)
     gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+@pytest.mark.parametrize("row", [((70, 160), 72, 4, 32, None, False), ((2, 5, 236), 67, 4, 64, "packed", True)])
+def test_an_accuracy_level_of_4_rounds_each_32_values_of_a_to_bytes(gpu, row):
+    """Rows that are whole multiples of their steps lose nothing, so every variant agrees."""
+    inputs, attrs, _ = problem(*row, np.float32)
+    shape, attrs = inputs["A"].shape, attrs | {"accuracy_level": 4}
+    levels = np.clip(np.rint(inputs["A"] * 40), -126, 126)
+    levels[..., ::32] = -127
+    steps = np.repeat(np.exp(normal(*shape[:-1], -(-shape[-1] // 32))), 32, axis=-1)[..., : shape[-1]]
+    inputs, _, want = problem(*row, np.float32, a=levels * steps)
+    variants = gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
+    [dots] = [variant for variant in variants if "dots" in variant]
+    inputs["A"] += 0.4 * steps * (levels > -127)
+    inputs["A"].flat[40], want.reshape(-1, row[1])[0] = np.nan, np.nan
+    got = gpu.run(OP, inputs, attrs=attrs, variant=dots)["Y"]
+    np.testing.assert_allclose(got, want, atol=1e-5 * np.nanmax(np.abs(want)))
 
 
 REORDERED = [((5, 96), 12, 4, 32, zeros, zeros == "packed") for zeros in (None, "packed", "float")]

@@ -5,8 +5,10 @@ from kernels.products.dense import lines_of
 from kernels.products.few_bits import weights
 from kernels.products.few_bits.decoding import gated_product, normalized_product
 from kernels.products.few_bits.methods import BIASED, PARTS, few_rows, unpacked_on_matrices, unpacked_tiles
+from kernels.products.few_bits.narrowed import by_dots
 from kernels.products.on_matrices import FLOAT_MATRIX
 from kernels.products.product import TUNABLES, Product, product_basics
+from kernels.products.weights import DOT_SUPPORT
 
 
 def _variants(form: Form) -> list[Variant]:
@@ -17,6 +19,7 @@ def _variants(form: Form) -> list[Variant]:
     return [
         few_rows(f"gemv{zeros + bias or '_plain'}", product, form),
         unpacked_on_matrices(f"blocks{zeros}_sgmat{bias}", product, form),
+        by_dots(f"dots{zeros}{bias}", product, form),
         unpacked_tiles(f"blocks{zeros}{bias}", product, form),
     ]
 
@@ -24,7 +27,8 @@ def _variants(form: Form) -> list[Variant]:
 _MATMUL_NBITS = Operator(
     "com.microsoft.MatMulNBits",
     description="Y = A W + bias, with sums in float32."
-    " Each column of W is stored in blocks of small integers: W = (B - zero_points) scales.",
+    " Each column of W is stored in blocks of small integers: W = (B - zero_points) scales."
+    " With an accuracy_level of 4, many rows of A may be narrowed to 8 bits.",
     since_version=1,
     inputs={
         "A": Port(),
@@ -38,11 +42,11 @@ _MATMUL_NBITS = Operator(
     types={"T": FLOATS, "TZ": ("uint8", *FLOATS)},
     attributes={
         **weights.ATTRIBUTES,
-        "accuracy_level": integer(0),  # Allows A to be narrowed, which it never is.
+        "accuracy_level": integer(0),  # 4 allows A to be narrowed to 8 bits.
         "weight_prepacked": integer(0, values=[0]),  # The others are layouts of onnxruntime's own for CUDA.
     },
     tunables=TUNABLES,
-    derive=merged(weights.SIZES, product_basics(), lines_of("a"), BIASED.derive, FLOAT_MATRIX),
+    derive=merged(weights.SIZES, product_basics(), lines_of("a"), BIASED.derive, FLOAT_MATRIX, DOT_SUPPORT),
     checks=[
         *weights.CHECKS,
         Check(

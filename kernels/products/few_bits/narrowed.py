@@ -1,0 +1,49 @@
+"""For an accuracy_level of 4, which allows A to be narrowed to 8 bits: packed dots, which do four products at once."""
+
+from __future__ import annotations
+
+from kernels.compose import Form, Pass, Scratch, Uniform, Variant, merged, read, threads, u32, write
+from kernels.products.blocks import WHOLE_K, count_blocks
+from kernels.products.product import Operands, Product
+
+_BYTES = Scratch("bytes", "uint32", "[chunks, gemmM, 8]")
+_BYTE_SCALES = Scratch("byte_scales", "float32", "[chunks, gemmM]")
+
+_NARROW = Pass(
+    name="narrow_a",
+    shader="products/few_bits/narrow.wgsl.jinja",
+    bindings=[
+        read("A", element="$quad"),
+        write(_BYTES, element="vec4u"),
+        write(_BYTE_SCALES),
+        Uniform(u32("chunks", M="gemmM", quadsAcross="gemmK / 4")),
+    ],
+    dispatch=threads("chunks * gemmM", 64),
+)
+
+
+def by_dots(id: str, product: Product, form: Form) -> Variant:
+    """A chunk is 32 values along K, which share a scale in A as they do in B."""
+    operands = Operands(
+        bindings=[
+            read(_BYTES, element="vec4u"),
+            read(_BYTE_SCALES),
+            read("B", "b", element="vec4u"),
+            read("scales"),
+            *([read("zero_points")] if "zero_points" in form else []),
+        ]
+    )
+    sizes = {"perElement": 32, "chunks": "ceilDiv(gemmK, 32)", "aStride": "chunks", "blockM": 64, "blockN": 64}
+    return Variant(
+        id,
+        description="A in bytes, with a scale for each 32, and packed dot products.",
+        priority=50,
+        when=[
+            *product.when,
+            "attrs.accuracy_level == 4 and hasDots",
+            "bits == 4 and scaleSpan >= 32 and zeros != 'float' and wideA and gemmK > 0",
+        ],
+        demote_when=["not fastDots or brief or plannedM < 64 or ceilDiv(plannedM, 64) * gemmN < 32 * cores"],
+        derive=merged(sizes, count_blocks(), WHOLE_K),
+        steps=[_NARROW, product.multiply("products/few_bits/dots.wgsl.jinja", operands)],
+    )
