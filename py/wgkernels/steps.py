@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import time
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeAlias, TypeVar
 
@@ -13,8 +11,6 @@ Steps: TypeAlias = Generator[None, None, T]
 """Its result is what it returns."""
 
 ITEMS_PER_STEP = 64
-# Shaders start to compile at a pause, so the pauses come sooner than a page would need them.
-_SECONDS_BETWEEN_PAUSES = 0.02
 
 
 def for_each(items: Iterable[T], visit: Callable[[T], object]) -> Steps[None]:
@@ -29,20 +25,6 @@ def finish(steps: Steps[T]) -> T:
     try:
         while True:
             next(steps)
-    except StopIteration as stop:
-        result: T = stop.value
-        return result
-
-
-async def finish_in_turns(steps: Steps[T]) -> T:
-    """Lets the event loop run now and then."""
-    resumed = time.perf_counter()
-    try:
-        while True:
-            next(steps)
-            if time.perf_counter() - resumed > _SECONDS_BETWEEN_PAUSES:
-                await asyncio.sleep(0)
-                resumed = time.perf_counter()
     except StopIteration as stop:
         result: T = stop.value
         return result

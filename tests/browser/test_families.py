@@ -1,13 +1,12 @@
 """One plan serves many shapes, and gives for each what a plan of its own would."""
 
-import asyncio
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 import wgkernels as wk
-from tests.browser.probes import watched_device
+from tests.browser.probes import js, watched_device
 from tests.support import toys
 from tests.support.arrays import normal
 from tests.support.onnx_graphs import make_model
@@ -126,19 +125,17 @@ def long_chain():
     return make_model(nodes, "float[rows, columns] v0", "v300").SerializeToString()
 
 
-async def test_opening_and_a_first_run_let_other_tasks_run(long_chain, monkeypatch):
-    monkeypatch.setattr("wgkernels.steps._SECONDS_BETWEEN_PAUSES", 0)
-    turns = 0
-
-    async def count_turns():
-        nonlocal turns
-        while True:
-            turns += 1
-            await asyncio.sleep(0)
-
-    counting = asyncio.ensure_future(count_turns())
+async def test_opening_and_planning_give_the_page_its_turns(long_chain, monkeypatch):
+    monkeypatch.setattr("wgkernels.browser.turns._SECONDS_BETWEEN_PAUSES", 0)
+    await wk.get_device()
+    page = js("""{
+      const page = { turns: 0 };
+      const count = () => page.done || scheduler.postTask(() => count(page.turns++));
+      count();
+      page;
+    }""")
     session = await wk.InferenceSession.create(long_chain)
-    opened = turns
+    opened = page.turns
     await session.prepare({"v0": (2, 3)})
-    counting.cancel()
-    assert opened > 5 and turns - opened > 100
+    page.done = True
+    assert opened > 5 and page.turns - opened > 100

@@ -8,7 +8,7 @@ from tests.support.onnx_graphs import make_model
 
 WIDTH = 16
 
-# Each takes {x} of [batch, tokens, WIDTH], and gives {y} with as many tokens or some other number. {_} names its own values.
+# Each makes {y} of {x}, which are both [batch, some tokens, WIDTH]. The names of its other values start with {_}.
 BLOCKS = [
     "{_}s = Sigmoid({x})  {_}g = Mul({x}, {_}s)  {y} = Add({_}g, bias)",
     "{_}p = MatMul({x}, weight)  {_}b = Add({_}p, bias)  {y} = Tanh({_}b)",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import itertools
 import math
 import statistics
@@ -11,6 +10,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from wgkernels.browser.turns import next_turn
 from wgkernels.errors import CallError, DeviceError, KernelError
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.winners import Choice
@@ -130,7 +130,7 @@ class Search:
                 yield choice, dict(zip(self._space, combination, strict=True))
 
     async def _try(self, variant: str | None, tunables: dict[str, Any]) -> None:
-        await asyncio.sleep(0)  # Candidates that need no GPU must not freeze the page.
+        await next_turn()  # Candidates that need no GPU must not freeze the page.
         if choice := self._new_choice(variant, tunables):
             try:
                 seconds = await self._benchmark.time_if_right(choice)

@@ -6,6 +6,7 @@ import asyncio
 import random
 from dataclasses import replace
 
+from wgkernels.browser.turns import finish_in_turns
 from wgkernels.errors import CallError, ModelError
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.runtime import Runtime
@@ -20,7 +21,6 @@ from wgkernels.onnx.preparing import open_graph, optimize
 from wgkernels.onnx.run import Model, Run, Scope
 from wgkernels.onnx.source import ModelFiles
 from wgkernels.onnx.weights import take_weights
-from wgkernels.steps import finish_in_turns
 
 # ONNX holds a seed as a float32.
 _SEEDS = 2**24

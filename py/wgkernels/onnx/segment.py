@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import Array
+from wgkernels.browser.turns import finish_in_turns
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.graph.builder import Builder
 from wgkernels.graph.function import Function
@@ -20,7 +21,7 @@ from wgkernels.onnx.lowering import Lowering
 from wgkernels.onnx.run import Model, Run, Scope
 from wgkernels.onnx.symbolic import host_array
 from wgkernels.onnx.timing import time_calls
-from wgkernels.steps import Steps, finish_in_turns
+from wgkernels.steps import Steps
 from wgkernels.tracing import Number, pinned
 
 # A longer array is no shape, and a program serves only the contents that it was made for.

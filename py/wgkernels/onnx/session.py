@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
+from wgkernels.browser.turns import finish_in_turns
 from wgkernels.errors import CallError
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.routine import Pipeline
@@ -21,7 +22,6 @@ from wgkernels.onnx.results import as_arrays, as_tensors
 from wgkernels.onnx.run import Model, NotYetKnown, Run, Scope
 from wgkernels.onnx.source import ModelFiles, Source
 from wgkernels.onnx.timing import NodeTime
-from wgkernels.steps import finish_in_turns
 from wgkernels.wording import listing
 
 MAX_OUTPUT_SETS = 8

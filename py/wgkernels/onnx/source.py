@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
@@ -13,6 +12,7 @@ from urllib.parse import quote, urljoin
 
 from wgkernels.browser.buffers import Bytes, copy_into, part, to_bytes
 from wgkernels.browser.platform import JsObject, global_scope, js_error
+from wgkernels.browser.turns import next_turn
 from wgkernels.errors import CallError, ModelError, PackageError
 from wgkernels.net import streaming
 from wgkernels.net.request import absolute_url, checked_token, same_origin
@@ -155,7 +155,7 @@ def _view_of(source: JsObject) -> Bytes:
 async def _read_buffer(view: Bytes, receive: Receive) -> None:
     for offset in range(0, len(view), streaming.PIECE_BYTES):
         await receive(offset, part(view, offset, offset + streaming.PIECE_BYTES))
-        await asyncio.sleep(0)
+        await next_turn()
 
 
 async def _read_blob(blob: JsObject, receive: Receive, what: str) -> None:
@@ -171,7 +171,7 @@ async def _read_path(path: str | os.PathLike[str], receive: Receive) -> None:
     with _opened(path) as file:
         while piece := file.read(streaming.PIECE_BYTES):
             await receive(file.tell() - len(piece), memoryview(piece))
-            await asyncio.sleep(0)
+            await next_turn()
 
 
 @contextmanager
