@@ -25,6 +25,7 @@
 
   /** Views a Python buffer for one call. `to_js` and `assign` corrupt one that lies above 2 GiB in the heap. */
   function withBytes(source, use) {
+    if (source instanceof Uint8Array) return use(source);
     const view = source.getBuffer("u8");
     try {
       return use(view.data);

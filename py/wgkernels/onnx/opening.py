@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import random
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from wgkernels.browser.turns import finish_in_turns
@@ -14,7 +16,7 @@ from wgkernels.gpu.workspace import Workspace
 from wgkernels.kernel.loading import chosen_device
 from wgkernels.onnx.counting import cut_to_counts
 from wgkernels.onnx.executor import Executor
-from wgkernels.onnx.external import fetch_external_data
+from wgkernels.onnx.external import ExternalData
 from wgkernels.onnx.graph import Graph, fixed_nodes, is_random
 from wgkernels.onnx.placement import Placement
 from wgkernels.onnx.preparing import open_graph, optimize
@@ -26,30 +28,40 @@ from wgkernels.onnx.weights import take_weights
 _SEEDS = 2**24
 
 
-async def open_model(files: ModelFiles, device: Device | None) -> Model:
-    """Weights that no such work needs are not uploaded yet."""
+@asynccontextmanager
+async def open_model(files: ModelFiles, device: Device | None) -> AsyncIterator[Model]:
+    """Within the block the model may be planned, but not run: its external weights are still on their way.
+
+    Other weights that no work on constants needs are not uploaded yet.
+    """
     opening = asyncio.ensure_future(chosen_device(device))
     opening.add_done_callback(lambda task: task.cancelled() or task.exception())  # The model's own error goes first.
     content = await files.read_model()
     runtime = (await opening)._runtime
     graph = await finish_in_turns(open_graph(content, runtime.info))
     del content
-    await fetch_external_data(graph, files)
-    await finish_in_turns(optimize(graph))
-    cut_to_counts(graph)
-    for node in filter(is_random, graph.all_nodes()):
-        node.attrs.setdefault("seed", random.SystemRandom().randrange(_SEEDS))
-    try:
-        return await _with_weights(graph, runtime)
-    except CallError as error:
-        raise ModelError(f"The model's weights cannot be prepared. {error}") from error
+    async with ExternalData(graph, files, runtime) as external:
+        await external.make_constants_if_small()
+        await finish_in_turns(optimize(graph))
+        cut_to_counts(graph)
+        for node in filter(is_random, graph.all_nodes()):
+            node.attrs.setdefault("seed", random.SystemRandom().randrange(_SEEDS))
+        try:
+            model = await _with_weights(graph, runtime, external)
+        except CallError as error:
+            raise ModelError(f"The model's weights cannot be prepared. {error}") from error
+        yield model
 
 
-async def _with_weights(graph: Graph, runtime: Runtime) -> Model:
+async def _with_weights(graph: Graph, runtime: Runtime, external: ExternalData) -> Model:
     """Runs the nodes that read only constants, and takes them from the graph."""
     placement = Placement(graph)
-    fixed = dict.fromkeys(fixed_nodes(graph.nodes, graph.constants.keys() - graph.overridable.keys()))
-    model = Model(runtime, graph, placement, take_weights(graph, placement, runtime), Workspace(runtime))
+    fixed = dict.fromkeys(fixed_nodes(graph.nodes, {*graph.constants, *graph.external} - graph.overridable.keys()))
+    read_now = placement.host_values.union(*(node.reads() for node in fixed))
+    must_wait = not read_now.isdisjoint(graph.external)
+    model = Model(runtime, graph, placement, take_weights(graph, placement, runtime, external), Workspace(runtime))
+    if must_wait:
+        await external.arrival()
     graph.nodes = [node for node in graph.nodes if node not in fixed]
     needed = {name for node in graph.nodes for name in node.reads()}.union(graph.output_names)
     results = [name for node in fixed for name in node.outputs if name in needed]

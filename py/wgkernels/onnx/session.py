@@ -54,13 +54,13 @@ class InferenceSession:
         `progress(loaded, total)` follows each download, in bytes. `total` is None if the server does not say.
         `token` is sent as a bearer token to the origin of the model's URL, and nowhere else.
         """
-        opened = await open_model(ModelFiles(model, external_data, token, progress), device)
         session = cls.__new__(cls)
-        session._graph, session._signature = opened.graph, Signature(opened.graph, opened.runtime)
-        session._model, session._executors = opened, LruCache(MAX_OUTPUT_SETS)
-        if shapes := _likely_shapes(opened.graph):  # Their shaders then compile while the weights go up.
-            with suppress(CallError):
-                await session._rehearse(shapes)
+        async with open_model(ModelFiles(model, external_data, token, progress), device) as opened:
+            session._graph, session._signature = opened.graph, Signature(opened.graph, opened.runtime)
+            session._model, session._executors = opened, LruCache(MAX_OUTPUT_SETS)
+            if shapes := _likely_shapes(opened.graph):  # Their shaders then compile while the weights go up.
+                with suppress(CallError):
+                    await session._rehearse(shapes)
         await finish_in_turns(opened.weights.upload())
         return session
 

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from wgkernels.arrays import Array, dtype_name
-from wgkernels.dtypes import plain_form
+from wgkernels.browser.buffers import Bytes
+from wgkernels.dtypes import buffer_bytes, form_bytes, plain_form
+from wgkernels.errors import CallError
+from wgkernels.gpu.filling import Filling
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.gpu.tensor import Tensor, storage_of
 from wgkernels.graph.model import Buffer, Value
+from wgkernels.onnx.external import ExternalData
 from wgkernels.onnx.graph import Graph
 from wgkernels.onnx.operator import kernel_ids
 from wgkernels.onnx.placement import Placement
+from wgkernels.onnx.tensors import ExternalTensor
 from wgkernels.onnx.views import VIEWS
 from wgkernels.package import load_builtin
 from wgkernels.plan import Spec
@@ -59,23 +66,66 @@ class _Upload:
         return self._data
 
 
-def take_weights(graph: Graph, placement: Placement, runtime: Runtime) -> Weights:
-    """Takes the graph's constants from it."""
+class _Streamed:
+    """Goes to the GPU as its file arrives. It enters Python only if the GPU holds other bytes than the file does."""
+
+    def __init__(self, runtime: Runtime, external: ExternalData, tensor: ExternalTensor, form: str) -> None:
+        self._runtime, self._form = runtime, form
+        self._count = math.prod(tensor.shape)
+        self._filling: Filling | None = None
+        self._storage: Storage | None = None
+        self._nbytes = tensor.nbytes
+        if tensor.convert is None and tensor.dtype == form and 0 < tensor.nbytes == self._count * form_bytes(form):
+            external.to_bytes(tensor, self._write)
+        else:
+            external.to_array(tensor, self._upload)
+
+    def __call__(self) -> Storage:
+        if self._storage is None:
+            raise CallError("A weight is needed that has not arrived yet.")
+        self._storage.constant = self._storage.constant or object()
+        return self._storage
+
+    def _write(self, offset: int, data: Bytes) -> None:
+        self._filling = self._filling or Filling(self._runtime.queue, buffer_bytes(self._count, self._form))
+        self._filling.write(offset, data)
+        if offset + len(data) == self._nbytes:
+            self._storage = self._filling.storage
+
+    def _upload(self, array: Array) -> None:
+        self._storage = self._runtime.upload(array, self._form)
+        self._runtime.end_call()
+
+
+def take_weights(graph: Graph, placement: Placement, runtime: Runtime, external: ExternalData) -> Weights:
+    """Takes the graph's constants and external tensors from it. The latter may be read once `external` has arrived."""
     only_packed: dict[str, bool] = {}
     for name, is_packed in _gpu_reads(graph, placement):
         only_packed[name] = only_packed.get(name, True) and is_packed
     weights = Weights({}, {})
-    for name, array in graph.constants.items():
+    stored: dict[str, Array | ExternalTensor] = {**graph.constants, **graph.external}
+    for name, data in stored.items():
         if name in placement.host_values:
-            weights.host[name] = array.copy()  # A view would keep its whole file in the heap.
+            if isinstance(data, ExternalTensor):
+                external.to_array(data, partial(weights.host.__setitem__, name))
+            else:
+                weights.host[name] = data.copy()  # A view would keep its whole file in the heap.
         if name in only_packed:
-            spec = Spec.trusted(array.shape, dtype_name(array.dtype, name))
+            spec = Spec.trusted(data.shape, dtype_name(data.dtype, name))
             # Four bytes to a word from the start, where a plain upload would take a word for each.
             form = "uint8" if only_packed[name] and spec.dtype == "uint8" else plain_form(spec.dtype)
             checked_bytes(spec, form, runtime.info, f"The weight {name!r}")
-            weights.gpu[name] = Value(Buffer(form, _Upload(runtime, array, form)), spec)
+            weights.gpu[name] = Value(Buffer(form, _loader(runtime, external, data, form)), spec)
     graph.constants.clear()
+    graph.external.clear()
+    external.release()
     return weights
+
+
+def _loader(runtime: Runtime, external: ExternalData, data: Array | ExternalTensor, form: str) -> Callable[[], Storage]:
+    if isinstance(data, ExternalTensor):
+        return _Streamed(runtime, external, data, form)
+    return _Upload(runtime, data, form)
 
 
 def _gpu_reads(graph: Graph, placement: Placement) -> Iterator[tuple[str, bool]]:

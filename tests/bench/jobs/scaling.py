@@ -6,6 +6,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from ..overheads import failed_figure, figure
+from .large_model import heap_of_large_model
 
 MOST_OPENING_RATIO = 15  # For ten times the nodes.
 MOST_CHANGE_RATIO = 2
@@ -60,6 +61,7 @@ def changing(op, call_name):
 
 SCALINGS = {
     "Opening 20,000 nodes, against 2,000": opening,
+    "Python's heap, for a model of 3 GB": heap_of_large_model,
     "A call with a moving Slice, against a repeat": changing("ai.onnx.Slice", "moving_slice"),
     "A call with a changing alpha, against a repeat": changing("ai.onnx.LeakyRelu", "changing_alpha"),
 }

@@ -18,6 +18,18 @@ async def opening(model, x):
     return {"open": opened - start, "first run": time.perf_counter() - opened, "result": y}
 
 
+async def streaming(model, url, x):
+    """WebAssembly's memory never shrinks, so its size afterwards is its peak."""
+    from pyodide_js import _module
+
+    import wgkernels as wk
+
+    before, start = _module.HEAPU8.length, time.perf_counter()
+    session = await wk.InferenceSession.create(model, external_data={"weights": url})
+    results = await session.run(None, {"x": x})
+    return {"before": before, "heap": _module.HEAPU8.length, "seconds": time.perf_counter() - start, "results": results}
+
+
 def moving_slice(kernel, tensor, step):
     return kernel(tensor, [step], [step + 8], [0]), lambda x: x[step : step + 8]
 

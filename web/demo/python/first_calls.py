@@ -44,7 +44,7 @@ CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("DynamicQuantizeLSTM", [_STEPS, (1, 64, 512), (1, 128, 512), (1,)], {}),
     ("Attention", [_HEADS], {"is_causal": 1}),
     ("MultiHeadAttention", [(1, 512, 8, 3, 64)], {"num_heads": 8}),
-    ("FusedAttention", [(1, 512, 3, 8, 64)], {"tokens_first": "all"}),
+    ("FusedAttention", [(1, 512, 24, 64)], {"tokens_first": "all"}),
     ("LinearAttention", [_TOKENS], {"q_num_heads": 8, "kv_num_heads": 8, "update_rule": "linear"}),
     ("GroupQueryAttention", [(1, 512, 768), (1,)], {"num_heads": 8, "kv_num_heads": 2, "total_sequence_length": 512}),
     ("ai.onnx.RotaryEmbedding", [_HEADS, (1, *_ANGLES)], {}),
