@@ -16,6 +16,8 @@
   },
 
   async writePiece(cacheName, url, content, isLast) {
+    // Handing over 100 MB takes this thread about 0.1 s, so it waits until the thread has nothing else to do.
+    await globalThis.scheduler?.postTask(() => {}, { priority: "background" });
     const headers = { "Content-Length": content.length, ...(isLast && { "Last-Piece": "true" }) };
     await (await caches.open(cacheName)).put(url, new Response(content, { headers }));
   },
