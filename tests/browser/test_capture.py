@@ -1,5 +1,7 @@
 """A replay gives what its function would, or an error."""
 
+import asyncio
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -58,8 +60,9 @@ async def test_a_replay_is_one_submit_in_few_buffers_that_it_frees():
             del replay
             assert (device.memory.in_use - before) // 2**16 == 1
             device.tensor(np.zeros(2**14, np.float32))
-            assert_array_equal(await result.numpy(), 201)
+            await asyncio.sleep(0)
             assert (seen.submits - submits, seen.dispatches - dispatches) == (1, 200)
+            assert_array_equal(await result.numpy(), 201)
             del result
 
 

@@ -72,13 +72,15 @@ async def test_a_browser_without_a_gpu_says_what_to_do(monkeypatch, scope, messa
 async def test_calls_wait_for_one_submit_which_comes_when_python_yields():
     async with watched_device() as (device, seen):
         double = await toys.kernel(device, toys.DOUBLE)
-        tensor = device.tensor([1.0])
+        tensor = double([1.0])
+        await device.synchronize()  # Or the submit would wait for the shader.
+        submits = seen.submits
         for _ in range(20):
             tensor = double(tensor)
-        assert seen.submits == 0
+        assert seen.submits == submits
         await asyncio.sleep(0)
-        assert (seen.submits, seen.dispatches) == (1, 20)
-        assert await tensor.numpy() == 2**20
+        assert (seen.submits, seen.dispatches) == (submits + 1, 21)
+        assert await tensor.numpy() == 2**21
 
 
 async def test_shapes_and_kernels_with_the_same_text_share_a_pipeline():
@@ -106,6 +108,8 @@ async def test_the_browser_is_prodded_only_while_a_read_is_pending():
     async with watched_device() as (device, seen):
         js(MAP_LATE)(device.gpu_device)
         result = (await toys.kernel(device))(normal(8))
+        while not seen.submits:
+            await asyncio.sleep(0.01)
         await asyncio.sleep(0.05)
         assert (seen.submits, seen.prods) == (1, 0)
         await result.numpy()

@@ -123,3 +123,13 @@ async def test_a_buffer_that_cannot_serve_says_why():
         for buffer, message in [(destroyed, "destroyed"), (foreign, "cannot be used with")]:
             with pytest.raises(wk.DeviceError, match=message):
                 await device.wrap(buffer, 3, "float32").numpy()
+
+
+async def test_a_failure_that_is_known_already_is_reported_when_it_reaches_a_pages_buffer(device):
+    gather, wrapped = await wk.get_kernel("Gather", device=device), device.wrap(pages_buffer(device, [0]), 1, "float32")
+    failed = gather(X, [7])
+    with pytest.raises(wk.CallError, match="indices holds 7"):
+        await failed.numpy()
+    wrapped.write(failed)
+    with pytest.raises(wk.CallError, match="indices holds 7"):
+        await device.synchronize()

@@ -189,7 +189,8 @@
     submit(writes, written, commands, numbers, maps, logs, timed) {
       if (writes.length) this.#checked(() => withBytes(written, (bytes) => writeEach(this.#device, writes, bytes)));
       else this.#verdicts.push(null);
-      const encode = (bytes) => this.#encoder.submit(commands, new Uint32Array(bytes.slice().buffer), logs, timed);
+      const options = { timed, isAwaited: maps.length > 0 };
+      const encode = (bytes) => this.#encoder.submit(commands, new Uint32Array(bytes.slice().buffer), logs, options);
       const { faults = [], nanoseconds = [] } = this.#checked(() => commands.length && withBytes(numbers, encode)) || {};
       this.compile();
       const verdicts = Promise.all(this.#verdicts.splice(0));

@@ -8,6 +8,9 @@
   const MAX_DYNAMIC_UNIFORMS = 8;
   const UNIFORM_WORDS = 1 << 17;
   const WORDS_PER_LOAD = 1 << 18;
+  // While a read waits, the work goes in pieces: the GPU runs one as the browser checks the next, and this encodes a third.
+  const STEPS_IN_FIRST_PIECE = 16;
+  const STEPS_PER_PIECE = 48;
   const STAMPS_PER_QUERY_SET = 4096;
 
   const aligned = (words) => Math.ceil(words / (ALIGNMENT / 4)) * (ALIGNMENT / 4);
@@ -272,12 +275,13 @@
      * `commands` is flat: a routine and its buffers, or nothing and a copy's source, target and size. `logs` counts the
      * steps that can report a fault. Gives promises of the faults and, if `timed`, of each step's nanoseconds.
      */
-    submit(commands, numbers, logs, timed) {
+    submit(commands, numbers, logs, { timed, isAwaited }) {
       const [device, board, arena, offsets] = [this.#device, this.#board, this.#arena, this.#offsets];
       const stopwatch = timed ? new Stopwatch(device) : undefined;
       const copies = [];
       let encoder = device.createCommandEncoder();
       let [log, load, start, isDue] = [0, 0, 0, false];
+      let stepsLeft = isAwaited ? STEPS_IN_FIRST_PIECE : Infinity;
       let pass, boundPipeline;
       const endPass = () => {
         pass?.end();
@@ -306,7 +310,7 @@
           if (isDue || step.uniformWords > arena.room) {
             send();
             encoder = device.createCommandEncoder();
-            load = 0;
+            [load, stepsLeft] = [0, isAwaited ? STEPS_PER_PIECE : Infinity];
           }
           if (step.logsFaults && log && log % LOGS_AT_ONCE === 0) {
             endPass();
@@ -326,7 +330,7 @@
           if (stopwatch) endPass();
           load++;
           for (const { at } of step.buffers) load += numbers[start + at] / WORDS_PER_LOAD;
-          isDue = step.submitAfter || load >= this.#maxLoad;
+          isDue = step.submitAfter || load >= this.#maxLoad || --stepsLeft === 0;
         }
         next += routine.arity;
         start += routine.length;

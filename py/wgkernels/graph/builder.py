@@ -23,7 +23,7 @@ from wgkernels.package import Package, load_builtin
 from wgkernels.package.model import Port
 from wgkernels.plan import Spec
 from wgkernels.plan.planner import output_specs
-from wgkernels.tracing import Number, abstract, examples_in, pinned
+from wgkernels.tracing import Number, examples_in, fingerprint, pinned
 
 Settings = Mapping[str, Any] | None
 
@@ -134,8 +134,7 @@ class Builder:
             raise
 
     def _with_output_specs(self, package: Package, request: KernelCall) -> KernelCall:
-        skeleton, numbers = abstract(request)
-        key = (skeleton, *[number.index for number in numbers])
+        key = fingerprint(request)
         if key not in self._described:
             self._described[key] = request._replace(outputs=tuple(output_specs(package, request_for(request)).items()))
         return self._described[key]

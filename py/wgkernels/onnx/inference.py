@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from wgkernels.onnx.element_types import output_dtypes
 from wgkernels.onnx.graph import Graph, Node
-from wgkernels.onnx.shapes import MAX_LIST_LENGTH, Operands, output_shapes
+from wgkernels.onnx.shapes import LONGEST_SIZE_LIST, Operands, output_shapes
 from wgkernels.onnx.size_lists import output_sizes
 from wgkernels.onnx.sizes import product
 
@@ -24,5 +24,5 @@ def infer(node: Node, graph: Graph) -> None:
         shape = graph.shapes[outputs[0]]
         if len(shape) < 2 and graph.dtypes[outputs[0]] in ("int64", "bool"):
             sizes = output_sizes(given)
-            if len(sizes) == product(shape) and len(sizes) <= MAX_LIST_LENGTH:
+            if len(sizes) == product(shape) and len(sizes) <= LONGEST_SIZE_LIST:
                 graph.sizes[outputs[0]] = sizes

@@ -12,7 +12,7 @@ from typing import Any
 from wgkernels.onnx.graph import Graph, Node, onnx_ids
 from wgkernels.onnx.sizes import Shape, Size, Symbols, exact_quotient, product
 
-MAX_LIST_LENGTH = 16
+LONGEST_SIZE_LIST = 16
 
 # Exporters write this, or the largest int64, for the end of an axis.
 _PAST_ANY_END = 2**31 - 1
@@ -41,7 +41,7 @@ class Operands:
         if (known := self.graph.sizes.get(self.node.inputs[position])) is not None:
             return known
         count = product(self.shape(position))
-        if not isinstance(count, int) or count > MAX_LIST_LENGTH:
+        if not isinstance(count, int) or count > LONGEST_SIZE_LIST:
             raise LookupError
         return (None,) * count
 

@@ -13,7 +13,7 @@ from wgkernels.onnx.control_forms import body_input_dtypes, is_container
 from wgkernels.onnx.folding import ARITHMETIC, fold
 from wgkernels.onnx.graph import Graph, Node, NodeArg, is_random, needed_for
 from wgkernels.onnx.inference import UNDECIDED, infer
-from wgkernels.onnx.shapes import MAX_LIST_LENGTH, Operands
+from wgkernels.onnx.shapes import LONGEST_SIZE_LIST, Operands
 from wgkernels.onnx.shortcuts import IDENTITY, take_shortcut
 from wgkernels.onnx.sizes import Size, Varying
 from wgkernels.onnx.views import VIEWS, run_view
@@ -47,7 +47,7 @@ class _Simplifier:
         model, array = self._model, self._model.known(name)
         if array is None:
             return
-        if array.size <= MAX_LIST_LENGTH:
+        if array.size <= LONGEST_SIZE_LIST:
             self._aliases[name] = model.small_constant(array, name)
         else:
             model.shapes[name] = array.shape
@@ -154,7 +154,7 @@ class _Simplifier:
         inputs = []
         for name in node.inputs:
             array = self._model.known(name)
-            if array is None or array.size > MAX_LIST_LENGTH:
+            if array is None or array.size > LONGEST_SIZE_LIST:
                 return False
             inputs.append(array)
         if is_random(node) or node.attrs.get("bits") or not (node.op_id in VIEWS or node.op_id in ARITHMETIC):
@@ -163,7 +163,7 @@ class _Simplifier:
             results = [run_view(node.op_id, inputs, node.attrs)] if node.op_id in VIEWS else fold(node, inputs)
         except UNDECIDED:
             return False
-        if len(results) != len(node.outputs) or any(result.size > MAX_LIST_LENGTH for result in results):
+        if len(results) != len(node.outputs) or any(result.size > LONGEST_SIZE_LIST for result in results):
             return False
         self._make_aliases(node.outputs, list(map(self._model.small_constant, results)))
         return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -34,6 +35,19 @@ def abstract(tree: Any) -> tuple[Hashable, list[Traced]]:
         return holes[number.index]
 
     return _map(tree, Traced, hollow), leaves
+
+
+def fingerprint(tree: Any) -> str:
+    """A text that trees of one trace share if they are known to be equal. It is far quicker to make than a skeleton."""
+    return _ENCODER.encode(tree)
+
+
+def _stand_in(leaf: object) -> object:
+    number = simplest(leaf)
+    return {"": number.index} if type(number) is Traced else repr(leaf) if number is leaf else number
+
+
+_ENCODER = json.JSONEncoder(check_circular=False, default=_stand_in)
 
 
 def substitute(skeleton: Hashable, numbers: Sequence[Number]) -> Any:

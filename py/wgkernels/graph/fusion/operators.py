@@ -18,7 +18,7 @@ from wgkernels.plan.budget import planning_budget
 from wgkernels.plan.device_info import DeviceInfo
 from wgkernels.plan.scope import Scope, derives_behind, make_scope, with_workable_derives
 from wgkernels.plan.settings import resolve_attributes
-from wgkernels.tracing import abstract, to_float32
+from wgkernels.tracing import fingerprint, to_float32
 
 _CONVERSIONS = ("ai.onnx.Cast", "ai.onnx.CastLike")
 
@@ -40,8 +40,7 @@ class Translator:
             return None
         if any(value.buffer.form != plain_form(value.spec.dtype) for value in (*call.inputs, *call.outputs)):
             return None
-        skeleton, numbers = abstract(described)
-        key = (skeleton, *map(id, numbers))
+        key = fingerprint(described)
         if key not in self._chains:
             self._chains[key] = self._translate(package, described)
         return self._chains[key]
