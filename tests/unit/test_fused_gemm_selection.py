@@ -69,3 +69,11 @@ def test_a_bad_call_names_its_cause(a, b, options, cause):
     with pytest.raises(CallError) as error:
         explain_product("default", a, b, **options)
     assert cause in str(error.value)
+
+
+@pytest.mark.parametrize("profile", ["nvidia", "apple"])
+@pytest.mark.parametrize("rows", [1, 64])
+def test_slices_that_bind_no_halves_still_enable_them(profile, rows):
+    multiply, add_slices = explain_product(profile, (rows, 8192), (8192, 64), "float16").passes
+    assert add_slices.name == "add_slices"
+    assert "enable f16;" in multiply.wgsl

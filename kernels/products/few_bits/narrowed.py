@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kernels.compose import Form, Pass, Scratch, Uniform, Variant, merged, read, threads, u32, write
+from kernels.compose import Derive, Form, Pass, Scratch, Uniform, Variant, merged, read, threads, u32, write
 from kernels.products.blocks import WHOLE_K, count_blocks
 from kernels.products.product import Operands, Product
 
@@ -33,7 +33,7 @@ def by_dots(id: str, product: Product, form: Form) -> Variant:
             *([read("zero_points")] if "zero_points" in form else []),
         ]
     )
-    sizes = {"perElement": 32, "chunks": "ceilDiv(gemmK, 32)", "aStride": "chunks", "blockM": 64, "blockN": 64}
+    sizes: Derive = {"perElement": 32, "chunks": "ceilDiv(gemmK, 32)", "aStride": "chunks", "blockM": 64, "blockN": 64}
     return Variant(
         id,
         description="A in bytes, with a scale for each 32, and packed dot products.",

@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from kernels.compose import Form, Pass, Scratch, Storage, Uniform, Variant, i32, merged, read, u32, workgroups, write
+from kernels.compose import (
+    Derive,
+    Form,
+    Pass,
+    Scratch,
+    Storage,
+    Uniform,
+    Variant,
+    i32,
+    merged,
+    read,
+    u32,
+    workgroups,
+    write,
+)
 from kernels.products.blocks import split_k
 from kernels.products.product import WHOLE_PIECE, Operands, Product
 from kernels.products.tiled import TILED_BLOCKS
@@ -79,7 +93,7 @@ def by_dots(id: str, product: Product, left: Left, form: Form) -> Variant:
             read(_COLUMN_TERMS, element="vec4i"),
         ]
     )
-    in_words = {"pieceSize": 4, "gemmK": "ceilDiv(depth, 16) * 4", "mostSlices": 1}
+    in_words: Derive = {"pieceSize": 4, "gemmK": "ceilDiv(depth, 16) * 4", "mostSlices": 1}
     multiply = product.multiply("products/quantized/dots.wgsl.jinja", operands)
     return Variant(
         id,
