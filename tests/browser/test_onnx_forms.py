@@ -5,7 +5,7 @@ import pytest
 
 import wgkernels as wk
 from tests.support.arrays import normal
-from tests.support.onnx_graphs import make_model, signature
+from tests.support.onnx_graphs import make_model, moved_to_files, signature
 
 
 async def run_model(device, model, feeds, files=None):
@@ -14,17 +14,11 @@ async def run_model(device, model, feeds, files=None):
 
 
 def compare(gpu, model, feeds, *, atol=1e-5, external=False):
-    import onnx
-
     onnxruntime = pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     wanted = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
-    files = {}
-    for weight in model.graph.initializer if external else ():
-        files[weight.name] = weight.raw_data
-        onnx.external_data_helper.set_external_data(weight, weight.name)
-        weight.ClearField("raw_data")
+    files = moved_to_files(model) if external else {}
     for got, want in zip(gpu.call(run_model, model.SerializeToString(), feeds, files), wanted, strict=True):
         np.testing.assert_allclose(got, want, rtol=1e-5, atol=atol, strict=True)
 

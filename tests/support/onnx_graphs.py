@@ -20,6 +20,19 @@ def make_model(nodes, inputs, outputs="y", *, weights=None, opset=21):
     return model
 
 
+def moved_to_files(model, least_bytes=0):
+    """Makes its weights external, and gives their files by name."""
+    from onnx.external_data_helper import set_external_data
+
+    files = {}
+    for weight in model.graph.initializer:
+        if len(weight.raw_data) >= least_bytes:
+            files[weight.name] = weight.raw_data
+            set_external_data(weight, weight.name)
+            weight.ClearField("raw_data")
+    return files
+
+
 def signature(arrays):
     """The inputs that take these arrays."""
     types = {"float32": "float", "float64": "double"}

@@ -49,16 +49,15 @@ def _casts_a_weight(node: Node, values: set[str], model: Graph) -> bool:
 
 
 def _cast_as_it_loads(model: Graph, name: str, dtype: str) -> str:
-    if (name, dtype) not in model.by_content:
-        model.by_content[name, dtype] = model.add_converted(
-            name, partial(_cast, dtype), model.stored_shape(name), dtype
-        )
-    return model.by_content[name, dtype]
+    return model.add_converted(name, _CASTS[dtype], model.stored_shape(name), dtype)
 
 
 def _cast(dtype: str, array: Array) -> Array:
     with np.errstate(all="ignore"):
         return array.astype(dtype)
+
+
+_CASTS = {dtype: partial(_cast, dtype) for dtype in HOST_DTYPES}
 
 
 class _Group:

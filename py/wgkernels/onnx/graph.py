@@ -157,11 +157,27 @@ class Graph:
 
     def add_converted(self, source: str, convert: Callable[[Array], Array], shape: Dims, dtype: str) -> str:
         """A constant that is made from a stored one, now or once that is fetched."""
-        if source in self.constants:
-            return self.add_constant(convert(self.constants[source]))
+        if (source, convert) not in self.by_content:
+            self.by_content[source, convert] = (
+                self.add_constant(convert(self.constants[source]))
+                if source in self.constants
+                else self._add_external(self.external[source].converted(convert, dtype, shape))
+            )
+        return self.by_content[source, convert]
+
+    def add_rows(self, source: str, start: int, end: int) -> str:
+        """A constant that is a run of a stored one's rows."""
+        if (source, start, end) not in self.by_content:
+            self.by_content[source, start, end] = (
+                self.add_constant(self.constants[source][start:end])
+                if source in self.constants
+                else self._add_external(self.external[source].rows(start, end))
+            )
+        return self.by_content[source, start, end]
+
+    def _add_external(self, tensor: ExternalTensor) -> str:
         name = next(self.new_names)
-        self.external[name] = self.external[source].converted(convert, dtype, shape)
-        self.dtypes[name], self.shapes[name] = dtype, shape
+        self.external[name], self.dtypes[name], self.shapes[name] = tensor, tensor.dtype, tensor.shape
         return name
 
     def add_constant(self, array: Array, name: str = "") -> str:

@@ -10,9 +10,11 @@ from wgkernels.onnx.hoisting import hoist_weights
 from wgkernels.onnx.reading import read_graph
 from wgkernels.onnx.rules import apply_rules
 from wgkernels.onnx.simplifying import simplify
+from wgkernels.onnx.splitting import split_weights
 from wgkernels.onnx.support import require_support
 from wgkernels.onnx.widening import widen_norms
 from wgkernels.plan import DeviceInfo
+from wgkernels.plan.device_info import largest_binding
 from wgkernels.steps import Steps
 
 
@@ -26,6 +28,7 @@ def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Ste
     if carry_as_float32(graph, ["float64"] if "shader-f16" in info.features else ["float64", "float16"]):
         yield from simplify(graph)
     yield from require_support(graph, info)
+    split_weights(graph, largest_binding(info))
     _drop_unread_weights(graph)
     return graph
 

@@ -77,7 +77,16 @@ class InferenceSession:
         """The named outputs, or all for None: arrays or, with `on_device`, Tensors. Feeds may be either."""
         names = self._signature.checked_names(output_names)
         run, scope, executor = self._start(names, self._signature.checked_feeds(input_feed))
-        await executor.run(run, scope)
+        feeds = Scope(scope.host.copy(), scope.gpu.copy())
+        try:
+            await executor.run(run, scope)
+        except CallError:  # Unless an output is too large, this second attempt raises it again.
+            from wgkernels.onnx.large_outputs import by_rows, heads_of  # Few runs need it.
+
+            if on_device or not (heads := heads_of(run.model, names)):
+                raise
+            return await by_rows(run, feeds, names, heads)
+        del feeds
         return as_tensors(run, scope, names) if on_device else await as_arrays(run, scope, names)
 
     async def prepare(self, shapes: Mapping[str, Any], progress: Callable[[int, int], object] | None = None) -> None:

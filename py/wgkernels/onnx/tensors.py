@@ -54,6 +54,12 @@ class ExternalTensor(NamedTuple):
     def from_bytes(self, data: bytearray) -> Array:
         return self.convert(data) if self.convert else _from_bytes(memoryview(data), self.dtype, self.shape, self.name)
 
+    def rows(self, start: int, end: int) -> ExternalTensor:
+        shape, row_bytes = (end - start, *self.shape[1:]), math.prod(self.shape[1:]) * np.dtype(self.dtype).itemsize
+        if self.convert or self.nbytes != self.shape[0] * row_bytes:
+            return self.converted(lambda array: array[start:end].copy(), self.dtype, shape)
+        return self._replace(shape=shape, offset=self.offset + start * row_bytes, length=None)
+
     def converted(self, convert: Callable[[Array], Array], dtype: str, shape: tuple[int, ...]) -> ExternalTensor:
         """`convert` will give an array of this dtype and shape."""
         tensor = self._replace(dtype=dtype, shape=shape, length=self.nbytes)

@@ -83,6 +83,10 @@ def dispatch_limit(info: DeviceInfo) -> int:
     return min(info.limits["maxComputeWorkgroupsPerDimension"], DISPATCH_FOLD_WIDTH)
 
 
+def largest_binding(info: DeviceInfo) -> int:
+    return min(info.limits["maxStorageBufferBindingSize"], info.limits["maxBufferSize"])
+
+
 def checked_bytes(spec: Spec, form: str, info: DeviceInfo, what: str) -> int:
     """The size of a tensor's buffer, once the device is known to be able to bind it."""
     if spec.dtype == "float16" and "shader-f16" not in info.features:
@@ -91,7 +95,7 @@ def checked_bytes(spec: Spec, form: str, info: DeviceInfo, what: str) -> int:
     if (count or max(spec.shape)) > MAX_ELEMENTS:
         raise CallError(f"{what}, {spec}, is too large for 32-bit indices: the limit is {MAX_ELEMENTS:,} elements.")
     size = buffer_bytes(count, form)
-    limit = min(info.limits["maxStorageBufferBindingSize"], info.limits["maxBufferSize"])
+    limit = largest_binding(info)
     if size > limit:
         raise CallError(
             f"{what}, {spec}, takes {byte_size(size)}, but this device binds at most {byte_size(limit)} "

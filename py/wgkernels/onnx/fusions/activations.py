@@ -5,8 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from wgkernels.onnx.graph import Graph, Node
+from wgkernels.package import load_builtin
 
-_DEFAULTS = {"LeakyRelu": {"alpha": 0.01}, "HardSigmoid": {"alpha": 0.2, "beta": 0.5}}
+_PARAMETERS = {"LeakyRelu": ("alpha",), "HardSigmoid": ("alpha", "beta")}
 
 
 def activation_of(node: Node, graph: Graph) -> tuple[str, list[float]] | None:
@@ -18,4 +19,6 @@ def activation_of(node: Node, graph: Graph) -> tuple[str, list[float]] | None:
         bounds = [bound for bound in map(graph.known, node.inputs[1:]) if bound is not None]
         is_known = len(bounds) == 2 and all(np.ndim(bound) == 0 and np.isfinite(bound) for bound in bounds)
         return (name, [float(bound) for bound in bounds]) if is_known else None
-    return name, [node.attrs.get(key, default) for key, default in _DEFAULTS.get(name, {}).items()]
+    return name, [
+        node.attrs.get(key, load_builtin(node.op_id).attributes[key].default) for key in _PARAMETERS.get(name, ())
+    ]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
 from wgkernels.onnx.fusions.tables import as_bytes
@@ -24,8 +22,8 @@ _TO_FLOAT = "wgkernels.PackedMatMulIntegerToFloat"
 
 def _is_one_value(name: str, left: str, match: Match) -> bool:
     """Of a zero point or a float32 scale that goes with the operand `left`. One that is left out counts too."""
-    if (array := match.graph.known(name)) is not None:
-        return array.shape in ((), (1,)) and array.dtype != np.float16
+    if match.graph.is_stored(name):
+        return match.graph.stored_shape(name) in ((), (1,)) and match.graph.dtypes[name] != "float16"
     maker = match.links.producers.get(left)
     is_dynamic = maker is not None and maker.op_id == "ai.onnx.DynamicQuantizeLinear" and name in maker.outputs[1:]
     return not name or is_dynamic
@@ -33,22 +31,24 @@ def _is_one_value(name: str, left: str, match: Match) -> bool:
 
 def _goes_by_column(name: str, product: Node, graph: Graph) -> bool:
     """So that it changes no shape by broadcasting."""
-    array, weights = graph.known(name), graph.constants[product.inputs[1]]
-    return array is not None and weights.ndim == 2 and array.shape in ((), (1,), weights.shape[1:])
+    shape = graph.stored_shape(product.inputs[1])
+    return graph.is_stored(name) and len(shape) == 2 and graph.stored_shape(name) in ((), (1,), shape[1:])
 
 
 def _with_packed_weights(match: Match) -> Node | None:
     node, graph = match.root, match.graph
     position, scalars = _LAYERS[node.op_id]
     inputs = list(node.inputs)
-    weights = graph.known(inputs[position]) if position < len(inputs) else None
-    if weights is None or weights.dtype not in (np.int8, np.uint8) or (scalars and weights.ndim != 2):
+    weights = inputs[position]
+    if not graph.is_stored(weights) or graph.dtypes[weights] not in ("int8", "uint8"):
+        return None
+    if scalars and len(graph.stored_shape(weights)) != 2:
         return None
     if not all(_is_one_value(inputs[at], inputs[0], match) for at in scalars if at < len(inputs)):
         return None
-    signed = weights.dtype == np.int8
+    signed = graph.dtypes[weights] == "int8"
     if signed:
-        inputs[position] = match.derived(as_bytes, inputs[position])
+        inputs[position] = as_bytes(graph, weights)
     op_id = f"wgkernels.Packed{node.op_id.rpartition('.')[2]}"
     return Node(op_id, inputs, node.outputs, node.attrs | {"signed_weights": int(signed)})
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
+
 from wgkernels.arrays import Array
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
-from wgkernels.onnx.graph import Node
+from wgkernels.onnx.graph import Graph, Node
 from wgkernels.onnx.tensors import code_of
 
 _GATHER_BYTES = "wgkernels.GatherBytes"
@@ -13,18 +15,28 @@ _GATHER_BYTES = "wgkernels.GatherBytes"
 _LEAST_VALUES = 2**14
 
 
-def as_bytes(table: Array) -> Array:
-    return table.view("uint8")
+def as_bytes(graph: Graph, name: str) -> str:
+    """A weight of int8 as uint8, which the GPU holds packed."""
+    return graph.add_converted(name, _view_as_bytes, graph.stored_shape(name), "uint8")
+
+
+def _view_as_bytes(array: Array) -> Array:
+    return array.view("uint8")
 
 
 def _gather_bytes(match: Match) -> Node | None:
     table, indices = match.inputs("table", "indices")
-    dtype, node = match.graph.dtypes[table], match.root
-    if dtype not in ("uint8", "int8") or match.constant("table").size < _LEAST_VALUES:
+    graph, node = match.graph, match.root
+    dtype = graph.dtypes[table]
+    if (
+        dtype not in ("uint8", "int8")
+        or not graph.is_stored(table)
+        or math.prod(graph.stored_shape(table)) < _LEAST_VALUES
+    ):
         return None
     if dtype == "uint8":
         return Node(_GATHER_BYTES, node.inputs, node.outputs, node.attrs)
-    rows = match.add(_GATHER_BYTES, match.derived(as_bytes, table), indices, **node.attrs)
+    rows = match.add(_GATHER_BYTES, as_bytes(graph, table), indices, **node.attrs)
     return Node("ai.onnx.Cast", [rows], node.outputs, {"to": code_of(dtype)})
 
 
