@@ -71,6 +71,7 @@ _PROBLEM = Problem(
         new_keys="kShape[3 - kHeadAxis]",
         head_size="qShape[3]",
         value_size="vShape[3]",
+        past_keys="attrs.past_length if attrs.past_length is defined else pastCapacity",
     ),
     query=_strides("qShape", "qHeadAxis"),
     key=replace(_strides("kShape", "kHeadAxis"), start="0 if present.K else heads * headSize"),
@@ -95,9 +96,14 @@ def _operands(make: Callable[[Operands], Pass]) -> list[Step]:
     return branches(["present.K", "cached", "present.mask", "rotary"], build)
 
 
-def _append(apart: bool, past: bool, rotary: bool) -> Pass:
-    key, value = ("K", "V") if apart else ("Q", "Q")
-    return append_tokens(_PROBLEM, key, value, ANGLES if rotary else [], carries=past)
+def _append(*, carries: bool) -> list[Step]:
+    def build(apart: bool, rotary: bool) -> Pass:
+        key, value = ("K", "V") if apart else ("Q", "Q")
+        step = append_tokens(_PROBLEM, key, value, ANGLES if rotary else [], carries=carries)
+        in_place = ("past_key", "present_key", "past_value", "present_value")
+        return replace(step, skip_if_aliased=in_place) if carries else step
+
+    return branches(["present.K", "rotary"], build)
 
 
 _CHECKS = [
@@ -120,6 +126,10 @@ _CHECKS = [
     ),
     Check("keyCount >= 1", "there must be a key"),
     *CACHE_CHECKS,
+    Check(
+        "pastKeys >= 0 and pastKeys <= pastCapacity",
+        "past_length must be from 0 to `pastCapacity`, the places of the past, but is `pastKeys`",
+    ),
     mask_check("mask", "maskShape[3] == keyCount or (attrs.cuts_mask and maskShape[3] > keyCount)"),
     Check("not present.mask or ranks.mask <= ranks.Q", "`mask` must have no more axes than `Q`"),
     Check("not rotary or (cached and newKeys == queries)", "angles need the present outputs, and a key for each query"),
@@ -138,7 +148,8 @@ FUSED_ATTENTION = Operator(
     description="Softmax(scale Q K^T + mask) V, as sessions fuse it. Q, K and V are (batch, heads, tokens, channels),"
     " or have their tokens first, and Y is as Q. Each head of the keys serves a group of heads. Without K and V, Q has"
     " the heads of all three. Queries and new keys turn by a row of angles for each token. A row with no visible key"
-    " is NaN, and nan_softmax keeps that or sets it to zero. With cuts_mask, the mask may be longer than the keys.",
+    " is NaN, and nan_softmax keeps that or sets it to zero. With cuts_mask, the mask may be longer than the keys."
+    " With past_length, only so many places of the past are in use, and it may be given as the present too.",
     inputs={
         "Q": Port(),
         "K": _OPTIONAL,
@@ -156,6 +167,7 @@ FUSED_ATTENTION = Operator(
         "tokens_first": text("none", values=("none", "query", "all")),
         "nan_softmax": text("keep", values=("keep", "zero")),
         "cuts_mask": flag(),
+        "past_length": integer(),
     },
     tunables=TUNABLES,
     derive=merged(_LAYOUTS, _PROBLEM.derive(), {"nanSoftmax": "attrs.nan_softmax", "turnsByToken": "rotary"}),
@@ -163,7 +175,10 @@ FUSED_ATTENTION = Operator(
     variants=variants(
         _PROBLEM,
         derive=AS_GIVEN,
-        first=[only_if("cached", *branches(["present.K", "present.past_key", "rotary"], _append))],
+        first=[
+            only_if("present.past_key", *_append(carries=True)),
+            only_if("cached and (attrs.past_length is defined or not present.past_key)", *_append(carries=False)),
+        ],
         operands=_operands,
     ),
 )

@@ -23,6 +23,7 @@ from kernels.compose import (
 )
 from kernels.sampling.distributions import DISTRIBUTIONS, SEED
 from kernels.sampling.seeds import SAME_NUMBERS, SEED_CHECKS, SEED_FIELDS
+from kernels.sampling.tokens import NEXT_TOKEN
 
 _THREADS = 256
 
@@ -87,4 +88,4 @@ _MULTINOMIAL = Operator(
     variants=[Variant("race", steps=[_RACE])],
 )
 
-OPERATORS = [*DISTRIBUTIONS, _DROPOUT, _MULTINOMIAL]
+OPERATORS = [*DISTRIBUTIONS, _DROPOUT, _MULTINOMIAL, NEXT_TOKEN]

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from wgkernels.browser.turns import finish_in_turns
 from wgkernels.errors import CallError
@@ -24,6 +24,9 @@ from wgkernels.onnx.source import ModelFiles, Source
 from wgkernels.onnx.timing import NodeTime
 from wgkernels.wording import listing
 
+if TYPE_CHECKING:
+    from wgkernels.onnx.generation.generator import Generator
+
 MAX_OUTPUT_SETS = 8
 
 
@@ -34,6 +37,7 @@ class InferenceSession:
     _signature: Signature
     _model: Model | None
     _executors: LruCache[tuple[Model, Executor]]
+    _generator: Generator | None = None
 
     def __init__(self, *_args: object, **_options: object) -> None:
         raise CallError("Opening a model must be awaited. Write `await InferenceSession.create(model)`.")
@@ -89,6 +93,33 @@ class InferenceSession:
         del feeds
         return as_tensors(run, scope, names) if on_device else await as_arrays(run, scope, names)
 
+    def generate(
+        self,
+        prompt_ids: Iterable[int],
+        max_new_tokens: int,
+        *,
+        stop: Iterable[int] | int = (),
+        temperature: float = 0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        repetition_penalty: float | None = None,
+        seed: int | None = None,
+        feeds: Mapping[str, Any] | None = None,
+    ) -> AsyncGenerator[int]:
+        """`async for token in session.generate(...)` gives a decoder's next ids, up to one in `stop`.
+
+        The sampling is as in Hugging Face's transformers, and a temperature of 0 is greedy. `feeds` has the model's
+        other inputs, such as an encoder's output. What the prompt shares with the last call is not computed again.
+        """
+        # Most programs never generate, and should not wait for these imports.
+        from wgkernels.onnx.generation.generator import Generator
+        from wgkernels.onnx.generation.request import checked_request, checked_sampling
+
+        self._generator = self._generator or Generator(self._open_model())
+        sampling = checked_sampling(temperature, top_k, top_p, repetition_penalty, seed)
+        request = checked_request(prompt_ids, max_new_tokens, stop, sampling)
+        return self._generator.generate(request, {} if feeds is None else feeds)
+
     async def prepare(self, shapes: Mapping[str, Any], progress: Callable[[int, int], object] | None = None) -> None:
         """Plans and compiles for inputs of these shapes, so that a run on them, or on shapes like them, does not stall.
 
@@ -118,7 +149,9 @@ class InferenceSession:
 
     def close(self) -> None:
         """Lets go of the GPU's memory now, without waiting for Python to drop the session."""
-        self._model = None
+        if self._generator is not None:
+            self._generator.close()
+        self._model = self._generator = None
         self._executors.clear()
 
     def __repr__(self) -> str:

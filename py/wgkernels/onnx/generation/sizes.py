@@ -1,0 +1,70 @@
+"""Reads from a decoder's nodes the sizes that its inputs do not declare."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from wgkernels.errors import ModelError
+from wgkernels.onnx.generation.ports import GROUPED_ATTENTION, POSITIONS, caches_of
+from wgkernels.onnx.graph import Dims, Node, NodeArg, onnx_ids
+from wgkernels.onnx.run import Model
+from wgkernels.onnx.views import VIEWS
+
+# Where each has its table with a row for each position.
+_ANGLES_AT = {GROUPED_ATTENTION: 7, "com.microsoft.RotaryEmbedding": 2, "ai.onnx.RotaryEmbedding": 1}
+_KEEP_VALUES = onnx_ids("Cast Expand Tile") | VIEWS.keys()
+_KEEP_WIDTH = onnx_ids("Add Cast Identity")
+
+
+def empty_shapes(model: Model, nodes: Sequence[Node], pasts: Sequence[NodeArg]) -> dict[str, Dims]:
+    """Of each cache before the first token, for a batch of one."""
+    makers = {name: node for node in nodes for name in node.outputs}
+    grouped = {past: node for node in nodes if node.op_id == GROUPED_ATTENTION for past, _ in caches_of(node)}
+    shapes = {}
+    for name, _, declared in pasts:
+        sizes = [size if isinstance(size, int) else None for size in declared or ()]
+        if (node := grouped.get(name)) and len(sizes) == 4:
+            sizes[2] = node.attrs["local_window_size"] if node.attrs.get("sliding_window_cache") else None
+            sizes[3] = sizes[3] or _head_size(model, node, makers)
+        if not sizes or sizes[1:].count(None) > 1:
+            raise ModelError(
+                f"This model cannot generate. Its cache {name!r} must fix every size but the batch and the length,"
+                f" but has the shape {declared}."
+            )
+        shapes[name] = (sizes[0] or 1, *(size or 0 for size in sizes[1:]))
+    return shapes
+
+
+def _head_size(model: Model, attention: Node, makers: Mapping[str, Node]) -> int | None:
+    """From the width of the product that makes the values, which may make the queries and the keys too."""
+    query, _, value = attention.inputs[:3]
+    heads, key_heads = attention.attrs["num_heads"], attention.attrs["kv_num_heads"]
+    maker = makers.get(value or query)
+    while maker and maker.op_id in _KEEP_WIDTH:
+        maker = next((makers[name] for name in maker.inputs if name in makers), None)
+    if maker is None or not (width := _columns(model, maker)):
+        return None
+    return int(width // (key_heads if value else heads + 2 * key_heads))
+
+
+def _columns(model: Model, product: Node) -> int | None:
+    if product.op_id in ("ai.onnx.MatMul", "wgkernels.Linear") and product.inputs[1] in model.weights.gpu:
+        return model.weights.gpu[product.inputs[1]].shape[-1]
+    return product.attrs.get("N")
+
+
+def most_positions(model: Model, nodes: Sequence[Node]) -> int | None:
+    """The rows of the shortest table that is looked up by position. A model that computes its angles has no limit."""
+    tables = [model.weights.gpu.get(name) for name in _tables_by_position(nodes)]
+    return min((table.shape[0] for table in tables if table and len(table.shape) == 2), default=None)
+
+
+def _tables_by_position(nodes: Sequence[Node]) -> Iterator[str]:
+    positions = {POSITIONS}
+    for node in nodes:
+        if node.op_id == "ai.onnx.Range" or (node.op_id in _KEEP_VALUES and node.inputs[0] in positions):
+            positions.add(node.outputs[0])
+        elif node.op_id == "ai.onnx.Gather" and node.inputs[1] in positions and not node.attrs.get("axis"):
+            yield node.inputs[0]
+        elif node.op_id in _ANGLES_AT and node.attrs.get("do_rotary", node.op_id != GROUPED_ATTENTION):
+            yield from node.inputs[_ANGLES_AT[node.op_id] :][:1]

@@ -1,0 +1,118 @@
+"""Small decoders with each kind of cache, and onnxruntime as the judge of what they generate."""
+
+import numpy as np
+
+from tests.support import onnx_exports, onnx_llama
+from tests.support.arrays import normal
+from tests.support.onnx_graphs import make_model
+
+WORDS, WIDTH, HEADS, HEAD_SIZE, POSITIONS = 50, 16, 2, 8, 32
+
+
+def gpt2():
+    """Its attention is spelt out, and its ids are not called input_ids."""
+    model, _ = onnx_exports.gpt2(18)
+    names = {"mask": "attention_mask", "key": "present_key", "value": "present_value"}
+    for port in (*model.graph.input, *model.graph.output):
+        port.name = names.get(port.name, port.name)
+    for node in model.graph.node:
+        for ports in (node.input, node.output):
+            ports[:] = [names.get(name, name) for name in ports]
+    return model.SerializeToString()
+
+
+def averaging():
+    """It has no attention, so its cache cannot be updated in place. It takes int32 ids, and their positions."""
+    nodes = """
+        words = Gather(embedding, input_ids)
+        places = Gather(place_embedding, position_ids)
+        x = Mul(words, places)
+        present = Concat<axis = 1>(past, x)
+        context = ReduceSum(present, second_axis)
+        mixed = Add(x, context)
+        hidden = Sin(mixed)
+        logits = MatMul(hidden, head)
+    """
+    weights = {"embedding": normal(WORDS, WIDTH), "place_embedding": normal(POSITIONS, WIDTH)}
+    weights |= {"head": normal(WIDTH, WORDS), "second_axis": np.int64([1])}
+    inputs = f"int32[batch, tokens] input_ids, int64[batch, tokens] position_ids, float[batch, length, {WIDTH}] past"
+    outputs = f"float[batch, tokens, {WORDS}] logits, float[batch, total, {WIDTH}] present"
+    return make_model(nodes, inputs, outputs, weights=weights).SerializeToString()
+
+
+_HEADS_OF = """
+    {name}_rows{_} = MatMul({source}, w{name})
+    {name}_split{_} = Reshape({name}_rows{_}, as_heads)
+    {name}{_} = Transpose<perm = [0, 2, 1, 3]>({name}_split{_})
+"""
+_ATTEND = """
+    {name}_turned{_} = Transpose<perm = [0, 1, 3, 2]>({keys})
+    {name}_scores{_} = MatMul(query{_}, {name}_turned{_})
+    {name}_masked{_} = {mask}
+    {name}_shares{_} = Softmax<axis = -1>({name}_masked{_})
+    {name}{_} = MatMul({name}_shares{_}, {values})
+"""
+_HEAD = """
+    both{_} = Add(own{_}, cross{_})
+    tokens_first{_} = Transpose<perm = [0, 2, 1, 3]>(both{_})
+    joined{_} = Reshape(tokens_first{_}, as_rows)
+    mixed{_} = Add(joined{_}, x{_})
+    hidden{_} = Sin(mixed{_})
+    logits{_} = MatMul(hidden{_}, head)
+"""
+
+
+def merged():
+    """As optimum merges an encoder-decoder's two graphs. That for later tokens has no causal mask."""
+
+    def branch(_, start, own, mask, cross, kept):
+        nodes = [f"x{_} = Gather(embedding, input_ids)"]
+        nodes += [_HEADS_OF.format(name=name, source=f"x{_}", _=_) for name in ("query", "key", "value")]
+        nodes += [start, _ATTEND.format(name="own", keys=own[0], values=own[1], mask=mask, _=_)]
+        nodes += [_ATTEND.format(name="cross", keys=cross[0], values=cross[1], mask=f"Identity(cross_scores{_})", _=_)]
+        return f"graph{_} () => (logits{_}, {', '.join(own + kept)}) {{ {''.join(nodes)} {_HEAD.format(_=_)} }}"
+
+    sound = ["sound_key_first", "sound_value_first"]
+    start = "".join(_HEADS_OF.format(name=f"sound_{name}", source="sound", _="_first") for name in ("key", "value"))
+    start += "count = Shape<start = 1>(input_ids)  ends = Concat<axis = 0>(count, count)"
+    start += "  causal = Slice(triangle, origin, ends)"
+    first = branch("_first", start, ["key_first", "value_first"], "Add(own_scores_first, causal)", sound, sound)
+    start = "keys = Concat<axis = 2>(past_key, key_later)  values = Concat<axis = 2>(past_value, value_later)"
+    start += "  no_keys = Identity(nothing)  no_values = Identity(nothing)"
+    past_sound, stand_ins = ["past_sound_key", "past_sound_value"], ["no_keys", "no_values"]
+    later = branch("_later", start, ["keys", "values"], "Identity(own_scores_later)", past_sound, stand_ins)
+
+    caches, shape = ["key", "value", "sound_key", "sound_value"], f"float[batch, {HEADS}, ?, {HEAD_SIZE}]"
+    presents = [f"present_{name}" for name in caches]
+    nodes = f"logits, {', '.join(presents)} = If<then_branch = {later}, else_branch = {first}>(use_cache_branch)"
+    inputs = ["int64[batch, tokens] input_ids", f"float[batch, frames, {WIDTH}] sound", "bool[1] use_cache_branch"]
+    inputs += [f"{shape} past_{name}" for name in caches]
+    outputs = [f"float[batch, tokens, {WORDS}] logits", *(f"{shape} {name}" for name in presents)]
+    weights = {f"w{name}": normal(WIDTH, WIDTH) / 4 for name in ("query", *caches)}
+    weights |= {"embedding": normal(WORDS, WIDTH), "head": normal(WIDTH, WORDS), "origin": np.int64([0, 0])}
+    weights |= {"as_heads": np.int64([0, 0, HEADS, HEAD_SIZE]), "as_rows": np.int64([0, 0, WIDTH])}
+    weights["triangle"] = np.triu(np.full((POSITIONS, POSITIONS), -np.inf, np.float32), 1)
+    weights["nothing"] = np.zeros((0, HEADS, 1, HEAD_SIZE), np.float32)
+    return make_model(nodes, ", ".join(inputs), ", ".join(outputs), weights=weights).SerializeToString()
+
+
+DECODERS = {"llama": onnx_llama.decoder, "gpt2": gpt2, "averaging": averaging, "merged": merged}
+
+
+def logits_after(session, tokens, feeds=None, head_size=None):
+    """By onnxruntime's session, from an empty cache. There is a row for each token."""
+    count, given = len(tokens), {}
+    known = {"attention_mask": [[1] * count], "position_ids": [range(count)], "use_cache_branch": [False]}
+    for port in session.get_inputs():
+        dtype = {"float": "float32"}.get(kind := port.type.removeprefix("tensor(").removesuffix(")"), kind)
+        if port.name.startswith("past"):
+            shape = [1, *(size if isinstance(size, int) else 0 for size in port.shape[1:])]
+            given[port.name] = np.zeros([*shape[:-1], shape[-1] or head_size], dtype)
+        else:
+            given[port.name] = np.array((known | (feeds or {})).get(port.name, [tokens]), dtype)
+    return np.float64(session.run(["logits"], given)[0][0])
+
+
+def shortfalls(logits, tokens):
+    """How far the logit of each token is below the largest of its row."""
+    return logits.max(1) - logits[np.arange(len(tokens)), tokens]
