@@ -4,6 +4,7 @@ import time
 
 from . import graphs, report
 from .goals import gpu_ms, is_acceptable, scores
+from .peers import FOR_KERNELS
 from .record import SAMPLES
 from .trials import MATRICES, Trial, has_matrices
 
@@ -29,7 +30,7 @@ def time_row(session, row, case, options):
         plain = Trial(case, without=[MATRICES])
         is_same = session.step("same_passes", trials=[Trial(case), plain]).get("same")
         results["ours_without_matrices"] = dict(results["ours"]) if is_same else session.ours(plain, **timing)
-    for peer in [] if row.aligned else options.peers:
+    for peer in [] if row.aligned else [peer for peer in options.peers if peer in FOR_KERNELS]:
         if peer == row.too_slow:
             results[peer] = {"status": "skipped"}
         elif peer == "ort":

@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from .cases import Case
 
+PEER_NAMES = {"ort": "ORT", "jax": "jax-js", "ort_capture": "ORT capture", "wllama": "wllama"}
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
 # Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
@@ -69,7 +70,7 @@ def gpu_ms(result):
 
 
 def faster_peer_ms(results):
-    return min(filter(None, [gpu_ms(results.get("ort")), gpu_ms(results.get("jax"))]), default=None)
+    return min(filter(None, [gpu_ms(results.get(peer)) for peer in PEER_NAMES]), default=None)
 
 
 def lead(results, side):

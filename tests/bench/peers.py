@@ -10,11 +10,13 @@ from wgkernels.cli.errors import CommandError
 CHECKOUT = Path(__file__).parents[2]
 ORT_BUILD = "jspi"  # Its fastest.
 
-# By each peer's short name: its npm package, and the files wanted from its dist folder.
+# By each peer's short name: its npm package, and the files wanted from it.
 PEERS = {
-    "ort": ("onnxruntime-web", [f"ort.{ORT_BUILD}.bundle.min.mjs", f"ort-wasm-simd-threaded.{ORT_BUILD}.wasm"]),
-    "jax": ("@jax-js/jax", ["*.js"]),
+    "ort": ("onnxruntime-web", [f"dist/ort.{ORT_BUILD}.bundle.min.mjs", f"dist/*-threaded.{ORT_BUILD}.wasm"]),
+    "jax": ("@jax-js/jax", ["dist/*.js"]),
+    "wllama": ("@wllama/wllama", ["esm/index.min.js", "esm/wasm/wllama.wasm"]),
 }
+FOR_KERNELS = ("ort", "jax")
 
 
 def pinned_version(peer):
@@ -38,6 +40,6 @@ def folder(peer):
     draft = target.with_name(f".partial-{target.name}")
     draft.mkdir(parents=True, exist_ok=True)
     for pattern in patterns:
-        for file in (installed / "dist").glob(pattern):
+        for file in installed.glob(pattern):
             shutil.copy(file, draft)
     return draft.rename(target)

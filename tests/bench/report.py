@@ -1,9 +1,9 @@
 """Turns results into text."""
 
-from .goals import LEAST_MEAN_LEAD, against_peers
+from .goals import LEAST_MEAN_LEAD, PEER_NAMES, against_peers
 
 OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
-CONTENDERS = OUR_SIDES | {"ort": "ORT", "jax": "jax-js"}
+CONTENDERS = OUR_SIDES | PEER_NAMES
 CEILING_UNITS = {
     "copy": "GB/s",
     "f32_fma": "TFLOP/s",
@@ -101,14 +101,18 @@ def goal_cell(verdict):
     return f"{reached} for {verdict['goal']}: {VERDICT_WORDS[verdict['met']]}"
 
 
-def table_lines(row, unit):
+def peers_in(rows):
+    return {peer: name for peer, name in PEER_NAMES.items() if any(peer in row["results"] for row in rows)}
+
+
+def table_lines(row, unit, peers):
     results = row["results"]
     for side in [side for side in OUR_SIDES if side in results]:
         ours = results[side]
         ratio = ours.get("scores", {}).get("peer")
         yield [
             row["name"] if side == "ours" else f"  {OUR_SIDES[side]}",
-            *(time_cell(result, unit) for result in (ours, results.get("ort"), results.get("jax"))),
+            *(time_cell(result, unit) for result in (ours, *map(results.get, peers))),
             f"{number(ratio)}x" if ratio else "",
             goal_cell(ours.get("must")),
             goal_cell(ours.get("aim")),
@@ -116,8 +120,9 @@ def table_lines(row, unit):
 
 
 def table(rows, unit):
-    cells = [[f"times in {unit}", "ours", "ORT", "jax-js", "lead", "must", "aim"]]
-    cells += [line for row in rows for line in table_lines(row, unit)]
+    peers = peers_in(rows)
+    cells = [[f"times in {unit}", "ours", *peers.values(), "lead", "must", "aim"]]
+    cells += [line for row in rows for line in table_lines(row, unit, peers)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
 

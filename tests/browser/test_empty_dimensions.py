@@ -23,6 +23,8 @@ UNDEFINED = cases(
 )
 # Every index is out of range for an empty table.
 UNDEFINED |= cases("wgkernels.GatherBytes k", "ms.GatherBlockQuantized k")
+# There is no token to choose.
+UNDEFINED |= cases("wgkernels.NextToken words")
 # A session then runs the nodes that it stands for.
 UNDEFINED |= cases("wgkernels.FusedAttention keys width")
 CASES = [(name, size) for name, example in BY_NAME.items() for size in example.sizes]

@@ -8,6 +8,7 @@ from tests.support.arrays import normal
 from tests.support.attention import attend, rotate
 
 FUSED = "wgkernels.FusedAttention"
+CACHES = ("key", "value")
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 
@@ -47,6 +48,26 @@ def test_each_layout_with_a_past_and_angles(gpu, tokens_first, packed, past, ang
     want |= {"present_key": key, "present_value": value} if past or angle_batch else {}
     attrs = {"scale": 0.2, "group": 3, "tokens_first": tokens_first, "cuts_mask": 1}
     assert len(gpu.check_every_variant(FUSED, inputs, want=want, attrs=attrs)) > 1
+
+
+async def attend_in_place(device, inputs, past_length):
+    kernel, tensors = await wk.get_kernel(FUSED, device=device), {port: device.tensor(x) for port, x in inputs.items()}
+    caches = {"present_key": tensors["past_key"], "present_value": tensors["past_value"]}
+    results = kernel.run(tensors, attrs={"past_length": past_length}, outputs=caches)
+    return {port: await tensor.numpy() for port, tensor in results.items()}
+
+
+@pytest.mark.parametrize("tokens", [1, 21])
+def test_a_past_with_spare_places_is_copied_or_updated_in_place(gpu, tokens):
+    inputs = {port: normal(1, 2, tokens, 16) / 2 for port in "QKV"}
+    inputs |= {port: normal(1, 2, 64, 16) for port in ("past_key", "past_value")}
+    key, value = (np.concatenate([inputs[f"past_{name}"][:, :, :30], inputs[name[0].upper()]], 2) for name in CACHES)
+    want, end = attend(inputs["Q"], key, value, scale=1), 30 + tokens
+    inputs["past_key"][:, :, 30:] = inputs["past_value"][:, :, 30:] = np.nan
+    copied = gpu.run(FUSED, inputs, attrs={"past_length": 30}, outputs=["present_key", "present_value"])
+    for got in (copied, gpu.call(attend_in_place, inputs, 30)):
+        np.testing.assert_allclose(got["Y"], want, atol=1e-5)
+        np.testing.assert_array_equal([got[f"present_{name}"][:, :, :end] for name in CACHES], [key, value])
 
 
 @pytest.mark.parametrize("keys", [30, 700])

@@ -21,15 +21,20 @@ NOTE = "stripped"
 
 def strip(source, target):
     model = onnx.load(source, load_external_data=False)
-    note = {"external": any(map(external_data_helper.uses_external_data, model.graph.initializer)), "counts": {}}
+    is_external, counts = any(map(external_data_helper.uses_external_data, model.graph.initializer)), {}
     onnx.load_external_data_for_model(model, str(source.parent))
     for tensor in model.graph.initializer:
         if tensor.data_type in STORED_AS and len(data := tensor.raw_data) > MOST_KEPT_BYTES:
             values = np.frombuffer(data, STORED_AS[tensor.data_type])
             sample = np.random.default_rng(0).choice(values, SAMPLED_VALUES)
             tensor.raw_data = np.quantile(sample, QUANTILES, method="nearest").tobytes()
-            note["counts"][tensor.name] = values.size
-    model.metadata_props.add(key=NOTE, value=json.dumps(note))
+            counts[tensor.name] = values.size
+    save_stripped(model, counts, is_external, target)
+
+
+def save_stripped(model, counts, is_external, target):
+    """`counts` has the number of values of each weight that holds only quantiles."""
+    model.metadata_props.add(key=NOTE, value=json.dumps({"external": is_external, "counts": counts}))
     onnx.save(model, target)
 
 

@@ -219,6 +219,7 @@ _TABLE = {
     # Random.
     "RandomNormal RandomUniform": lambda m=3, n=5: given(shape=[m, n], counter=0),
     "Bernoulli Multinomial RandomNormalLike RandomUniformLike": lambda m=3, n=5: given(share(m, n), counter=0),
+    "wgkernels.NextToken": lambda words=5: given(real(words), np.int32([3])),
     "Dropout": lambda m=3, n=5: given(real(m, n), training_mode=1, counter=0, all_outputs=True),
     # Made from settings.
     "MelWeightMatrix": lambda filters=4, length=32: given(

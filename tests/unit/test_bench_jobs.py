@@ -5,7 +5,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.bench.jobs.measuring import largest_error
+from tests.bench.jobs.generation import Generation
+from tests.bench.jobs.tasks import RunLoop
 from tests.bench.jobs.timeline import Timeline
 from tests.models import stripping
 
@@ -31,9 +32,23 @@ def test_the_median_run_leaves_out_the_first():
     "last", [{"size": 1, "values": [np.nan]}, {"size": 1, "values": [3]}, {"size": 2, "values": [2]}]
 )
 def test_any_wrong_result_fails_a_job(last):
-    right = {"size": 1, "values": [2]}
+    right, largest_error = {"size": 1, "values": [2]}, RunLoop("", []).error
     assert largest_error([right, right], [right, right]) == 0
     assert not largest_error([right, last], [right, right]) < 0.1
+
+
+def test_tokens_that_come_in_bursts_count_by_their_mean():
+    calls = timeline([0, 1, 2, 500, 501, 502, 520, 520, 526])
+    assert (calls.first_token(3)["ms"], calls.mean_token(3)["ms"]) == (18, 3)
+
+
+@pytest.mark.parametrize(
+    "tokens, error",
+    [([5, 7, 5, 7], 0), ([6, 1, 5, 7], 0.01), ([5, 7, 5, 8], 0.5), ([5, 7, 1, 7], np.inf), ([5, 7, 5], np.inf)],
+)
+def test_a_text_is_judged_up_to_where_it_leaves_the_reference(tokens, error):
+    steps = [{"ids": [5, 6], "shortfalls": [0, 0.01]}, {"ids": [7, 8], "shortfalls": [0, 0.5]}]
+    assert Generation("", [[1]], calls=2, count=2, cache_shape=()).error(tokens, [steps]) == error
 
 
 @pytest.mark.parametrize("external", [False, True])

@@ -37,6 +37,10 @@ class Log:
         self._results.append(sampled(array))
         self.mark("result")
 
+    def token(self, token):
+        self._results.append(token)
+        self.mark("result")
+
     def finish(self):
         self._profile_as(None)
         profiles = {stage: profile_text(profile) for stage, profile in self._profiles.items()}

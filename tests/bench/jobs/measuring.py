@@ -38,21 +38,13 @@ def chosen_jobs(is_chosen, small):
     return [(job, rows) for job, rows in chosen if rows]
 
 
-def largest_error(results, expected):
-    """The relative L2 error of the worst result. It is not finite if one has the wrong size, or a NaN."""
-    if [result["size"] for result in results] != [result["size"] for result in expected]:
-        return np.inf
-    pairs = ((np.float64(got["values"]), want["values"]) for got, want in zip(results, expected, strict=True))
-    return float(np.max([np.linalg.norm(got - want) / np.linalg.norm(want) for got, want in pairs]))
-
-
 class Attempt:
     """One contender's run of a job. It has a timeline unless it failed."""
 
-    def __init__(self, logs, expected, tolerance, variant=""):
+    def __init__(self, logs, error_of, tolerance, variant=""):
         self.logs, self.timeline = logs, None
         if "marks" in logs:
-            error = largest_error(logs["results"], expected)
+            error = error_of(logs["results"])
             self.timeline = Timeline(logs["marks"], logs["compiling"], logs.get("python", []))
             self.outcome = {"status": "ok" if error <= tolerance else "wrong", "variant": variant}
             self.outcome["error"] = error if np.isfinite(error) else None
@@ -98,20 +90,24 @@ class JobRunner:
         for side in report.OUR_SIDES:
             with self._browsers.take() as browser:
                 logs = browser.call("guest.ours", task, side == "ours", self._options.profile, timeout=self._timeout)
-            attempts[side] = [Attempt(logs, expected, job.tolerance)]
+            attempts[side] = [Attempt(logs, partial(task.error, expected=expected), job.tolerance)]
             if "cause" in logs or not (self._options.both_sides and has_matrices(self._browsers.adapter)):
                 break
         return attempts
 
     def _peers(self, job, task, expected):
         attempts, tolerance = {}, max(PEER_TOLERANCE, PEER_ALLOWANCE * job.tolerance)
+        error_of = partial(task.error, expected=expected)
         for peer in self._options.peers:
             if ways := {label: way for label, way in task.peer_ways(expected).items() if way.peer == peer}:
+                task.write_for(peer, job.model.write(self._folder))
                 with self._browsers.take() as browser:
                     logs = {
                         label: browser.call("guest.peer", way, timeout=self._timeout) for label, way in ways.items()
                     }
-                attempts[peer] = [Attempt(each, expected, tolerance, label) for label, each in logs.items()]
+                for label, each in logs.items():
+                    attempt = Attempt(each, error_of, tolerance, label)
+                    attempts.setdefault(ways[label].contender or peer, []).append(attempt)
         return attempts
 
     def _judged(self, row, attempts):

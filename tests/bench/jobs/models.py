@@ -15,14 +15,14 @@ from tests.models.export import exported
 from tests.models.reference import reference_session
 from tests.support import onnx_models
 
-from .tasks import sampled
+from .llama import Llama
 
 
 @dataclass(frozen=True)
 class Model:
     name: str
     source: str
-    locate: Callable  # Gives the path of the whole model, and may write it into the scratch folder that it is given.
+    write_stripped: Callable  # Takes a path.
 
     @property
     def url(self):
@@ -30,11 +30,7 @@ class Model:
 
     @cached_property
     def stripped(self):
-        def strip(path):
-            with tempfile.TemporaryDirectory() as scratch:
-                stripping.strip(self.locate(Path(scratch)), path)
-
-        return onnx_models.cached_file(f"{self.name}-stripped.onnx", strip)
+        return onnx_models.cached_file(f"{self.name}-stripped.onnx", self.write_stripped)
 
     @cached_property
     def graph(self):
@@ -48,14 +44,23 @@ class Model:
         return path
 
     def expected(self, task, folder):
-        """Samples of desktop onnxruntime's results. They are cached, so that a run needs no onnxruntime."""
+        """By desktop onnxruntime. They are cached, so that a run needs no onnxruntime."""
 
         def compute(path):
-            results = map(sampled, task.expected(reference_session(self.write(folder))))
-            path.write_text(json.dumps([result | {"values": result["values"].tolist()} for result in results]))
+            path.write_text(json.dumps(task.expected(reference_session(self.write(folder)))))
 
         digest = hashlib.sha256(self.stripped.read_bytes() + repr(task).encode()).hexdigest()
         return json.loads(onnx_models.cached_file(f"{self.name}-expected-{digest[:12]}.json", compute).read_text())
+
+
+def stripped_from(locate):
+    """`locate` gives the path of the whole model, and may write it into the scratch folder that it is given."""
+
+    def strip(path):
+        with tempfile.TemporaryDirectory() as scratch:
+            stripping.strip(locate(Path(scratch)), path)
+
+    return strip
 
 
 def resnet(side):
@@ -68,15 +73,17 @@ def resnet(side):
         (scratch / "model.onnx").write_bytes(onnx_models.with_seeded_weights(model))
         return scratch / "model.onnx"
 
-    return Model(f"resnet50-{side}", "onnx's light models", write)
+    return Model(f"resnet50-{side}", "onnx's light models", stripped_from(write))
 
 
 def from_export(name, source, pattern="model.onnx"):
-    return Model(name, source, lambda _: next(exported(name).rglob(pattern)))
+    return Model(name, source, stripped_from(lambda _: next(exported(name).rglob(pattern))))
 
 
-MINILM = Model("minilm", "all-MiniLM-L6-v2", lambda _: onnx_models.minilm())
+MINILM = Model("minilm", "all-MiniLM-L6-v2", stripped_from(lambda _: onnx_models.minilm()))
 SMOLLM_INT4 = from_export("smol-int4-untied", "onnxruntime-genai's builder")
 SMOLLM_OPTIMUM = from_export("smol-optimum", "optimum")
+LLAMA_1B = Model("llama-1b", "the sizes of Llama 3.2 1B", Llama(16, 2048, 8192, 32, 8, 128256).write_stripped)
+LLAMA_TINY = Model("llama-tiny", "made up", Llama(2, 256, 512, 4, 2, 1024).write_stripped)
 WHISPER_ENCODER = from_export("whisper", "whisper-tiny, by optimum", "encoder_model.onnx")
 PIPER = from_export("piper", "ljspeech-medium", "*.onnx")

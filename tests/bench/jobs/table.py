@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
@@ -11,11 +12,14 @@ from tests.support.onnx_models import classifier_feeds, minilm_feeds
 
 from ..goals import Goal
 from . import models
+from .generation import Generation
 from .tasks import RunLoop
 from .timeline import Timeline
 
 REPEATS = 21
 PROMPT_TOKENS = 16
+LONG_PROMPT_TOKENS = 512
+NEAR_TIE = 0.04  # Of the way from the largest logit to the mean.
 SMOLLM_VOCABULARY = 49152
 SMOLLM_EMPTY_CACHE = (1, 3, 0, 64)  # Batch, heads, positions, head size.
 PIPER_STRETCH = 4  # Seeded weights speak fast. This makes the sound about as long as the real voice's.
@@ -30,7 +34,7 @@ class Row:
 
     @property
     def is_cold(self):
-        return self.span is not Timeline.median_run
+        return self.span in (Timeline.to_first_result, Timeline.to_last_result)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Job:
     model: models.Model
     task: Callable  # Makes a task, as in tasks.py, for the model. It is called late, since it may need an export.
     rows: list
-    tolerance: float = 1e-4  # Of the relative L2 error of each result.
+    tolerance: float = 1e-4  # Of the task's error.
     most_mib: int | None = None  # Of GPU memory: 1.5 times the weights, and the activations that are needed at once.
 
 
@@ -76,6 +80,43 @@ def decoding(prompt, steps, has_data_file=False):
         return RunLoop(model.url, all_feeds, carried=carried, has_data_file=has_data_file)
 
     return task
+
+
+def generating(prompt, count, calls):
+    def task(model):
+        _, heads, _, head_size = (size.dim_value for size in model.graph.input[-1].type.tensor_type.shape.dim)
+        words = model.graph.output[0].type.tensor_type.shape.dim[-1].dim_value
+        prompts = np.random.default_rng(0).integers(0, words, (2, prompt)).tolist()
+        return Generation(model.url, prompts, calls, count, (1, heads, 0, head_size or SMOLLM_EMPTY_CACHE[-1]))
+
+    return task
+
+
+def generation_jobs(size):
+    count, calls, prompt = size(64, 3), size(4, 2), size(LONG_PROMPT_TOKENS, 9)
+    token, first_token = (partial(span, count=count) for span in (Timeline.mean_token, Timeline.first_token))
+    return [
+        Job(
+            "SmolLM2-135M int4 by generate",
+            models.SMOLLM_INT4,
+            generating(size(PROMPT_TOKENS, 2), count, calls),
+            [
+                Row("a token", token, Goal("ort", 4), Goal("ort", 10)),
+                Row("the first token", first_token, Goal("peer", 1), Goal("peer", 2)),
+            ],
+            tolerance=NEAR_TIE,
+        ),
+        Job(
+            "Llama 1B int4 by generate",
+            size(models.LLAMA_1B, models.LLAMA_TINY),
+            generating(prompt, count, calls),
+            [
+                Row("a token", token, Goal("ort", 2), Goal("ort", 5)),
+                Row(f"a prompt of {prompt} tokens", first_token, Goal("ort", 1.5), Goal("ort", 3)),
+            ],
+            tolerance=NEAR_TIE,
+        ),
+    ]
 
 
 def jobs(small):
@@ -120,6 +161,7 @@ def jobs(small):
             decoding(prompt, size(12, 2)),
             [Row("a token", Timeline.median_run, Goal("ort", 5), Goal("ort", 20))],
         ),
+        *generation_jobs(size),
         Job(
             f"Piper on {size(100, 4)} phonemes",
             models.PIPER,

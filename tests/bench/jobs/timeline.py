@@ -46,7 +46,30 @@ class Timeline:
 
     def median_run(self):
         """Among the runs after the first."""
-        runs = pairwise(range(self.FIRST_RESULT, len(self.marks)))
+        return self._median_of(pairwise(range(self.FIRST_RESULT, len(self.marks))))
+
+    def first_token(self, count):
+        """From the call on, in the median call after the first. Each call gives `count` tokens."""
+        return self._median_of([(first - 1, first) for first in self._later_calls(count)])
+
+    def mean_token(self, count):
+        """Over the rest of such a call. Tokens may come in bursts, so the median of their gaps would flatter."""
+        span = self._median_of([(first, first + count - 1) for first in self._later_calls(count)])
+        return span | {
+            "ms": span["ms"] / (count - 1),
+            "split": {name: ms / (count - 1) for name, ms in span["split"].items()},
+            "counts": {name: self._count_of_a_step(name) for name in ("dispatches", "submits")},
+        }
+
+    def _count_of_a_step(self, name):
+        """Steps are queued ahead of their tokens, so some gaps have none, and some have several."""
+        counts = [after[name] - before[name] for before, after in pairwise(self.marks[self.FIRST_RESULT :])]
+        return min(filter(None, counts), default=0)
+
+    def _later_calls(self, count):
+        return range(self.FIRST_RESULT + count, len(self.marks), count)
+
+    def _median_of(self, runs):
         runs = sorted(runs, key=lambda run: self.marks[run[1]]["at"] - self.marks[run[0]]["at"])
         return self.between(*runs[len(runs) // 2])
 

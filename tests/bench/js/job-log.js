@@ -70,6 +70,11 @@ export class JobLog {
     this.mark("result");
   }
 
+  token(id) {
+    this.#results.push(id);
+    this.mark("result");
+  }
+
   finish() {
     clearInterval(this.#heartbeat);
     return { marks: this.#marks, results: this.#results, compiling };

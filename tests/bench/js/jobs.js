@@ -1,7 +1,9 @@
 // What the `jobs` group needs of JavaScript, as the global `jobs`.
 import { JobLog } from "./job-log.js";
-import * as ort from "./ort-job.js";
+import * as ortGeneration from "./ort-generation.js";
+import * as ortJob from "./ort-job.js";
 import { describeAdapter } from "./spinner.js";
+import * as wllama from "./wllama-job.js";
 
 /** From now on the browser offers none of these features, so a job opens its device as it would anywhere else. */
 function hideFeatures(names) {
@@ -13,4 +15,4 @@ function hideFeatures(names) {
   });
 }
 
-globalThis.jobs = { describeAdapter, hideFeatures, JobLog, ort };
+globalThis.jobs = { describeAdapter, hideFeatures, JobLog, ort: { ...ortJob, ...ortGeneration }, wllama };

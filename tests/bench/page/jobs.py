@@ -1,7 +1,7 @@
 """What the page and the README say of whole jobs."""
 
 from ..goals import against_peers, lead
-from ..report import OUR_SIDES, number, time_cell
+from ..report import OUR_SIDES, number, peers_in, time_cell
 from .cells import cards, figures_table, goal_cell, paragraph, slower_rows, table, times
 from .runs import figures_of, rows_of
 
@@ -21,7 +21,7 @@ def headline(runs):
     losses = slower_rows(rows, "ours")
     sentences = [
         f"Over {ours['compared']} timings of whole jobs with real models, cold and warm, wgkernels is "
-        f"**{number(ours['geometric_mean'])}× as fast** as ONNX Runtime Web: the geometric mean of wall time on "
+        f"**{number(ours['geometric_mean'])}× as fast** as the fastest peer: the geometric mean of wall time on "
         f"{cards(row['run'] for row in rows)}.",
         f"It is slower on {named(losses, 'ours') or 'none of them'}.",
     ]
@@ -35,14 +35,14 @@ def headline(runs):
     return paragraph(" ".join(sentences))
 
 
-def row_lines(row):
+def row_lines(row, peers):
     results = row["results"]
     for side in [side for side in OUR_SIDES if side in results]:
         ours, is_first = results[side], side == "ours"
         yield [
             row["name"] if is_first else "↳ without matrices",
             time_cell(ours, "ms"),
-            time_cell(results.get("ort"), "ms") if is_first else "",
+            *(time_cell(results.get(peer), "ms") if is_first else "" for peer in peers),
             times(lead(results, side)),
             " + ".join(number(ours["split"][part]) for part in SPLIT) if "split" in ours else "",
             *(str(ours.get("counts", {}).get(name) or "") for name in ("shaders", "dispatches")),
@@ -54,8 +54,10 @@ def row_lines(row):
 def section(runs):
     rows, figures = rows_of(runs, "jobs"), figures_of(runs, "jobs")
     if rows:
-        header = ["job", "ours, ms", "ORT, ms", "lead", " + ".join(SPLIT), "shaders", "dispatches", "must", "aim"]
+        peers = peers_in(rows)
+        header = ["job", *(f"{name}, ms" for name in ["ours", *peers.values()]), "lead", " + ".join(SPLIT)]
+        header += ["shaders", "dispatches", "must", "aim"]
         yield "## Jobs"
         yield f"What a user waits for, by the wall clock, in a new browser. On {cards(row['run'] for row in rows)}."
-        yield table(header, [line for row in rows for line in row_lines(row)])
+        yield table(header, [line for row in rows for line in row_lines(row, peers)])
         yield from [figures_table(figures)] if figures else []
