@@ -6,8 +6,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from .generation import FIRST_CHARACTER
+
 GGUF_VERSION, GGUF_ALIGNMENT = 3, 32
-UINT32, FLOAT32, STRING, ARRAY = 4, 6, 8, 9  # GGUF's types of metadata.
+UINT32, FLOAT32, BOOL, STRING, ARRAY = 4, 6, 7, 8, 9  # GGUF's types of metadata.
 TENSOR_TYPES = {"float32": 0, "float16": 1, "uint8": 2}  # Bytes are Q4_0: a float16 scale, then 32 nibbles.
 BLOCK = 32
 LAYER_PRODUCTS = ("attn_output", "ffn_gate", "ffn_up", "ffn_down")
@@ -43,7 +45,7 @@ def write_for_capture(source, target):
 
 
 def write_gguf(source, target):
-    """Token 7 is spelt "w7", so that a text tells its ids."""
+    """wllama takes and gives only text, so each token is spelt as one character."""
     graph = onnx.load(source).graph
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     attentions = _of_type(graph, "GroupQueryAttention")
@@ -62,7 +64,9 @@ def write_gguf(source, target):
         "rope.freq_base": _rope_base(weights[attentions[0].input[8]]),
     }
     metadata = {"general.architecture": "llama"} | {f"llama.{name}": size for name, size in sizes.items()}
-    metadata |= {"tokenizer.ggml.model": "llama", "tokenizer.ggml.tokens": [f"w{word}" for word in range(words)]}
+    tokenizer = {"model": "llama", "tokens": [chr(FIRST_CHARACTER + word) for word in range(words)]}
+    tokenizer |= {"add_space_prefix": False, "add_bos_token": False}
+    metadata |= {f"tokenizer.ggml.{name}": value for name, value in tokenizer.items()}
     with target.open("wb") as file:
         _write_gguf_file(file, metadata, tensors)
 
@@ -125,7 +129,7 @@ def _write_gguf_file(file, metadata, tensors):
 
 
 def _text(string):
-    return struct.pack("<Q", len(string)) + string.encode("ascii")
+    return struct.pack("<Q", len(data := string.encode())) + data
 
 
 def _typed(value):
@@ -133,4 +137,5 @@ def _typed(value):
         return struct.pack("<IIQ", ARRAY, STRING, len(value)) + b"".join(map(_text, value))
     if isinstance(value, str):
         return struct.pack("<I", STRING) + _text(value)
-    return struct.pack("<If", FLOAT32, value) if isinstance(value, float) else struct.pack("<II", UINT32, value)
+    code, layout = {bool: (BOOL, "?"), int: (UINT32, "I"), float: (FLOAT32, "f")}[type(value)]
+    return struct.pack(f"<I{layout}", code, value)

@@ -9,6 +9,7 @@ from .tasks import PeerWay, url_in_page
 CHECKED_TOKENS = 8
 RANKS_KEPT = 256
 CAPACITY_STEP = 256
+FIRST_CHARACTER = 0x20000  # It spells token 0 for wllama.
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,13 @@ class Generation:
         common = {"prompts": self._each_prompt(), "count": self.count, "capacity": capacity}
         data = [{"path": f"{self.url.rpartition('/')[2]}.data", "data": f"{self.url}.data"}]
         of_ort = common | {"externalData": data, "cacheShape": self.cache_shape}
+        of_wllama = common | {"url": f"{self.url}.gguf", "firstCharacter": FIRST_CHARACTER}
         return {
             "a loop": PeerWay("ort", "generate", of_ort | {"url": self.url}),
             "graph capture": PeerWay(
                 "ort", "generateCaptured", of_ort | {"url": f"{self.url}.captured"}, "ort_capture"
             ),
-            "the same weights": PeerWay("wllama", "generate", common | {"url": f"{self.url}.gguf"}),
+            "the same weights": PeerWay("wllama", "generate", of_wllama),
         }
 
     def write_for(self, peer, path):

@@ -11,7 +11,7 @@ export async function generate(log, task) {
   }
 }
 
-async function generateWith(lines, log, { url, prompts, count, capacity }) {
+async function generateWith(lines, log, { url, prompts, count, capacity, firstCharacter }) {
   log.start();
   const { Wllama } = await import("/peers/wllama/index.min.js");
   log.mark("import");
@@ -23,10 +23,11 @@ async function generateWith(lines, log, { url, prompts, count, capacity }) {
   if (!lines.some((line) => /WebGPU.* model buffer size/.test(line))) throw new Error("The weights are not on the GPU");
   log.mark("open");
   const onData = ({ choices }) => {
-    for (const [digits] of choices[0].text.matchAll(/\d+/g)) log.token(Number(digits));
+    for (const character of choices[0].text) log.token(character.codePointAt(0) - firstCharacter);
   };
   const greedy = { temperature: 0, top_k: 1, ignore_eos: true, cache_prompt: false };
-  for (const prompt of prompts) {
+  for (const ids of prompts) {
+    const prompt = String.fromCodePoint(...ids.map((id) => firstCharacter + id));
     await wllama.createCompletion({ prompt, max_tokens: count, ...greedy, stream: true, onData });
   }
   await wllama.exit();
