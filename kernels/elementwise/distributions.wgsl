@@ -9,8 +9,11 @@ fn uniform_draw(position: u32, low: f32, high: f32, is_half: bool) -> f32 {
 }
 
 // Box and Muller's transform.
-fn normal_draw(position: u32) -> f32 {
-  let words = random_words(position);
+fn normal_from(words: vec2u) -> f32 {
   let radius = sqrt(-2 * logarithm(open_fraction_from(words.x)));
   return radius * cosine_and_sine(6.283185307 * fraction_from(words.y)).x;
+}
+
+fn normal_draw(position: u32) -> f32 {
+  return normal_from(random_words(position));
 }

@@ -45,8 +45,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """These are imported on first use, which keeps them out of the time to a first result."""
-    if name == "fft":
-        return importlib.import_module("wgkernels.fft")
+    if name in ("fft", "numpy"):
+        return importlib.import_module(f"wgkernels.{name}")
     if name == "Replay":
         return importlib.import_module("wgkernels.gpu.replay").Replay
     if name == "InferenceSession":

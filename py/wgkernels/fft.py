@@ -7,53 +7,40 @@ An array gives an array. A `Tensor` gives a `Tensor` on its own device, and the 
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from wgkernels.arrays import to_numpy
 from wgkernels.errors import CallError
+from wgkernels.gpu.lazy_array import as_tensor
 from wgkernels.gpu.opening import default_is_open, get_device
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.kernel.loading import get_kernel
+from wgkernels.transforms import COMPLEX_FOR_REAL, Axes, Lengths, Norm, one_length, scaling_power, steps_for
 
 __all__ = ["fft", "fft2", "fftn", "ifft", "ifft2", "ifftn", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftn"]
-
-Norm = Literal["backward", "ortho", "forward"] | None
-Lengths = Sequence[int | None] | None
-Axes = Sequence[int] | None
-
-# The power of the length that a norm moves from the inverse transform to the forward one.
-_NORM_POWERS = {None: 0, "backward": 0, "ortho": 0.5, "forward": 1}
-
-
-class _Step(NamedTuple):
-    axis: int
-    length: int
-    onesided: bool = False
 
 
 async def fft(a: Any, n: int | None = None, axis: int = -1, norm: Norm = None) -> Any:
     """The discrete Fourier transform along one axis, which is first cut or padded with zeros to `n` values."""
-    return await _transform(a, _one_length(n), [axis], norm, inverse=False, real=False)
+    return await _transform(a, one_length(n), [axis], norm, inverse=False, real=False)
 
 
 async def ifft(a: Any, n: int | None = None, axis: int = -1, norm: Norm = None) -> Any:
     """The inverse of `fft`."""
-    return await _transform(a, _one_length(n), [axis], norm, inverse=True, real=False)
+    return await _transform(a, one_length(n), [axis], norm, inverse=True, real=False)
 
 
 async def rfft(a: Any, n: int | None = None, axis: int = -1, norm: Norm = None) -> Any:
     """The `n // 2 + 1` frequencies from zero upward of a real signal."""
-    return await _transform(a, _one_length(n), [axis], norm, inverse=False, real=True)
+    return await _transform(a, one_length(n), [axis], norm, inverse=False, real=True)
 
 
 async def irfft(a: Any, n: int | None = None, axis: int = -1, norm: Norm = None) -> Any:
     """The inverse of `rfft`: `n` real values, by default `2 * (m - 1)` from `m` frequencies."""
-    return await _transform(a, _one_length(n), [axis], norm, inverse=True, real=True)
+    return await _transform(a, one_length(n), [axis], norm, inverse=True, real=True)
 
 
 async def fft2(a: Any, s: Lengths = None, axes: Axes = (-2, -1), norm: Norm = None) -> Any:
@@ -97,14 +84,13 @@ async def irfftn(a: Any, s: Lengths = None, axes: Axes = None, norm: Norm = None
 
 
 async def _transform(a: Any, lengths: Lengths, axes: Axes, norm: Norm, *, inverse: bool, real: bool) -> Any:
-    if not isinstance(norm, str | None) or norm not in _NORM_POWERS:
-        raise CallError(f'norm must be "backward", "ortho" or "forward", not {norm!r}.')
+    a, power = as_tensor(a), scaling_power(norm, inverse)
     data = a if isinstance(a, Tensor) else _single_precision(a)
     if data.dtype not in (np.float32, np.complex64):
         raise CallError(f"A Tensor to transform must be float32 or complex64, but this one is {data.dtype}.")
     if real and not inverse and data.dtype == np.complex64:
-        raise CallError("rfft takes real values, but these are complex. Use fft, or pass their real part.")
-    steps = _steps(data.shape, lengths, axes, inverse=inverse, real=real)
+        raise CallError(COMPLEX_FOR_REAL)
+    steps = steps_for(data.shape, lengths, axes, inverse=inverse, real=real)
 
     if not isinstance(data, Tensor) and not default_is_open():
         data = data.copy()  # The caller may change it while the device opens.
@@ -113,10 +99,8 @@ async def _transform(a: Any, lengths: Lengths, axes: Axes, norm: Norm, *, invers
     parts = tensor.reshape(*tensor.shape, 1).view(np.float32)
     if not steps or (inverse and steps[0].onesided and parts.shape[-1] == 1):
         parts = _as_complex(dft, parts)
-    for axis, length, onesided in steps:
-        scale = length ** (_NORM_POWERS[norm] * (1 if inverse else -1))
-        attrs = {"axis": axis, "dft_length": length, "inverse": int(inverse), "onesided": int(onesided)}
-        parts = dft.run({"input": parts}, attrs=attrs, args={"scale": scale})["output"]
+    for step in steps:
+        parts = dft.run({"input": parts}, attrs=step.attributes(inverse), args={"scale": step.length**power})["output"]
     result = parts.view(np.float32 if real and inverse else np.complex64).reshape(parts.shape[:-1])
     return result if isinstance(a, Tensor) else await result.numpy()
 
@@ -135,47 +119,3 @@ def _as_complex(dft: Kernel, parts: Tensor) -> Tensor:
     """A transform of length 1 changes nothing but the type."""
     *shape, components = parts.shape
     return dft.run({"input": parts.reshape(*shape, 1, components)})["output"].reshape(*shape, 2)
-
-
-def _steps(shape: tuple[int, ...], lengths: Lengths, axes: Axes, *, inverse: bool, real: bool) -> list[_Step]:
-    """The one-dimensional transforms, in NumPy's order, which matters where an axis is named twice."""
-    for name, given in (("s", lengths), ("axes", axes)):
-        if given is not None and np.asarray(given, dtype=object).ndim != 1:
-            raise CallError(f"{name} must be a sequence of whole numbers, not {given!r:.80}.")
-    if axes is None:
-        axes = range(-len(shape if lengths is None else lengths), 0)
-    if lengths is None:
-        lengths = [None] * len(axes)
-    if len(lengths) != len(axes):
-        raise CallError(f"s has {len(lengths)} lengths for {len(axes)} axes.")
-    if real and len(axes) == 0:
-        raise CallError("A real transform needs at least one axis.")
-
-    steps = []
-    for position, (given_axis, given_length) in enumerate(zip(axes, lengths, strict=True), 1):
-        axis = _whole_number(given_axis, "An axis")
-        if not -len(shape) <= axis < len(shape):
-            raise CallError(f"There is no axis {axis} in the shape {shape}.")
-        onesided = real and position == len(axes)
-        if given_length is None:
-            length = 2 * (shape[axis] - 1) if onesided and inverse else shape[axis]
-        else:
-            length = shape[axis] if _whole_number(given_length, "A length") == -1 else int(given_length)
-        if length < 1:
-            raise CallError(f"A transform needs at least one point, but has {length} along axis {axis} of {shape}.")
-        steps.append(_Step(axis % len(shape), length, onesided))
-    return steps if real and inverse else steps[::-1]
-
-
-def _one_length(n: int | None) -> Lengths:
-    """-1 stands for the whole axis in `s`, but not as `n`."""
-    if n is not None and _whole_number(n, "n") < 1:
-        raise CallError(f"A transform needs at least one point, but n is {n}.")
-    return [n]
-
-
-def _whole_number(value: Any, what: str) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise CallError(f"{what} must be a whole number, not {value!r:.80}.") from None

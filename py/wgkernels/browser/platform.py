@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Awaitable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from wgkernels.errors import DeviceError
 from wgkernels.resources import PACKAGE
 
 JsObject = Any
+T = TypeVar("T")
 
 
 def global_scope() -> JsObject:
@@ -43,6 +45,19 @@ def script(path: str) -> JsObject:
 
 def plain_object(**members: object) -> JsObject:
     return global_scope().JSON.parse(json.dumps(members))
+
+
+def can_wait() -> bool:
+    """Whether the browser can suspend Python here, which takes JSPI and a caller that awaits."""
+    from pyodide.ffi import can_run_sync
+
+    return bool(can_run_sync())
+
+
+def wait_for(awaitable: Awaitable[T]) -> T:
+    from pyodide.ffi import run_sync
+
+    return run_sync(awaitable)  # type: ignore[no-any-return]
 
 
 def js_error() -> type[Exception]:

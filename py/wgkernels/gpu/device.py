@@ -12,6 +12,7 @@ from wgkernels.arrays import as_array
 from wgkernels.browser.platform import JsObject
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
+from wgkernels.gpu.lazy_array import as_tensor
 from wgkernels.gpu.origin import SOUND
 from wgkernels.gpu.pool import STORAGE, Buffer
 from wgkernels.gpu.queue import lost_message
@@ -64,7 +65,7 @@ class Device:
 
     def tensor(self, array: Any, *, constant: bool = False) -> Tensor:
         """Uploads a copy. A constant tensor cannot be written, so kernels repack it once instead of on every call."""
-        runtime = self._runtime
+        runtime, array = self._runtime, as_tensor(array)
         if isinstance(array, Tensor):
             storage_of(array, runtime, "the tensor")
             spec, form, nbytes = self._layout(array.shape, array.dtype)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from wgkernels.browser.platform import JsObject, global_scope
-from wgkernels.errors import CallError
+from wgkernels.errors import CallError, DeviceError
 from wgkernels.gpu.adapter import describe_device, find_adapter, lacks_half_casts, open_gpu_device
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.subgroups import verify_subgroups
@@ -33,6 +33,13 @@ def default_is_open() -> bool:
     if _default is None or not _default.done() or _default.cancelled() or _default.exception():
         return False
     return _is_alive(_default.result())
+
+
+def default_device() -> Device:
+    """For callers that cannot wait."""
+    if _default is None or not default_is_open():
+        raise DeviceError("No GPU is open. Write `await wgkernels.get_device()` first.")
+    return _default.result()
 
 
 async def request_device(*, without: Iterable[str] = (), default_limits: bool = False) -> Device:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 
+from wgkernels.gpu.lazy_array import LazyArray
 from wgkernels.gpu.linking import Place, Site
 from wgkernels.gpu.origin import Origin
 from wgkernels.gpu.routine import Routine
@@ -25,6 +26,8 @@ class Recording:
         self.replaced: set[Place] = set()
         """Those from outside that are overwritten whole before anything reads them."""
         self.origins: set[Origin] = set()
+        self.changed_arrays: dict[int, LazyArray] = {}
+        """By their ids. A replay writes each once, at its end."""
         self._places: weakref.WeakKeyDictionary[Storage, Place] = weakref.WeakKeyDictionary()
         self._about_to_be_replaced: list[Place] = []
 

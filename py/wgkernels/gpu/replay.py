@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from wgkernels.arrays import Array, as_array, dtype_name
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
+from wgkernels.gpu.lazy_array import LazyArray, as_tensor
 from wgkernels.gpu.linking import Place, link
 from wgkernels.gpu.origin import Fault
 from wgkernels.gpu.recording import Recording
@@ -42,7 +43,7 @@ class _Tape(NamedTuple):
     replaced: list[Storage]
     """`written` and `replaced` are among `outside`."""
     structure: Any
-    """What the function returned, with closed tensors."""
+    """What the function returned, with closed tensors, and for each array its class."""
 
 
 class Replay:
@@ -57,7 +58,11 @@ class Replay:
         runtime, tape = self._runtime, self._tape
         if tape is None:
             raise CallError("Cannot use the replay: it is closed.")
+        inputs = tuple([as_tensor(each, to_write=at in tape.updated_inputs) for at, each in enumerate(inputs)])
         values = self._checked(tape, inputs)
+        for storage in tape.written:
+            if storage.before_write:
+                storage.before_write()
         given = [
             stored_as(value, port.form, "checked", runtime, "the input")
             for value, port in zip(values, tape.inputs, strict=True)
@@ -75,7 +80,7 @@ class Replay:
                 target.write(Tensor(runtime, given[index], *tape.inputs[index][:2]))
         runtime.end_call()
         tensors = (Tensor(runtime, storage, *port[:2]) for storage, port in zip(results, tape.results, strict=True))
-        return _map_tensors(tape.structure, lambda _: next(tensors))
+        return _map_tensors(tape.structure, lambda like: _as(like, next(tensors), is_shared=False))
 
     def close(self) -> None:
         """Lets go of its memory now. The tensors that it gave keep their values."""
@@ -126,32 +131,51 @@ async def capture(runtime: Runtime, function: Callable[..., Any], examples: Sequ
 
 
 def _record(runtime: Runtime, recording: Recording, function: Callable[..., Any], examples: Sequence[Any]) -> _Tape:
-    arguments = [_stand_in(runtime, example, index) for index, example in enumerate(examples)]
+    arguments = [_stand_in(runtime, as_tensor(example), index) for index, example in enumerate(examples)]
     inputs: dict[Place, _Port] = {}
     for argument in arguments:
         storage = storage_of(argument, runtime, "the example")
         inputs[recording.note_allocation(storage)] = _Port(argument._spec, argument._form, storage.nbytes)
     results: dict[Place, _Port] = {}
 
-    def as_result(tensor: Tensor) -> Tensor:
+    def as_result(value: Tensor | LazyArray) -> Tensor | type[LazyArray]:
         """Each is the caller's own, so one that is also something else is copied."""
+        tensor = as_tensor(value)
         storage = storage_of(tensor, runtime, "the captured function's result")
         place = recording.place_of(storage)
         if place not in recording.sizes or place in inputs or place in results:
             place = recording.place_of(runtime.copy(storage))
         results[place] = _Port(tensor._spec, tensor._form, storage.nbytes)
-        return Tensor(runtime, None, tensor._spec, tensor._form)
+        return type(value) if isinstance(value, LazyArray) else Tensor(runtime, None, tensor._spec, tensor._form)
 
     runtime.recording = recording
+    runtime.captures += 1
     try:
-        returned = function(*arguments)
+        returned = function(
+            *(_as(type(like), each, is_shared=True) for like, each in zip(examples, arguments, strict=True))
+        )
         if isinstance(returned, Coroutine):
             returned.close()
             raise CallError("A captured function cannot be async: only calls that need no await can be repeated.")
+        _finish_arrays(recording, returned)
         structure = _map_tensors(returned, as_result)
     finally:
         runtime.recording = None
     return _make_tape(runtime, recording, inputs, results, structure)
+
+
+def _finish_arrays(recording: Recording, returned: Any) -> None:
+    changed, results = list(recording.changed_arrays.values()), list[Any]()
+    _map_tensors(returned, results.append)
+    if arrays := [each for each in (*changed, *results) if isinstance(each, LazyArray)]:
+        arrays[0]._evaluate(arrays)
+    for array in changed:
+        array._write_home()
+
+
+def _as(kind: object, tensor: Tensor, *, is_shared: bool) -> Tensor | LazyArray:
+    is_array = isinstance(kind, type) and issubclass(kind, LazyArray)
+    return kind._over(tensor, is_shared=is_shared) if is_array else tensor  # type: ignore[attr-defined]
 
 
 def _stand_in(runtime: Runtime, example: Any, index: int) -> Tensor:
@@ -197,8 +221,8 @@ def _with_spec(value: Any, what: str, dtypes: Sequence[str] | None) -> tuple[Ten
     return array, Spec.trusted(array.shape, dtype_name(array.dtype, what))
 
 
-def _map_tensors(value: Any, change: Callable[[Tensor], Tensor]) -> Any:
-    if isinstance(value, Tensor):
+def _map_tensors(value: Any, change: Callable[[Any], object]) -> Any:
+    if isinstance(value, Tensor | LazyArray) or (isinstance(value, type) and issubclass(value, LazyArray)):
         return change(value)
     if isinstance(value, dict):
         return {key: _map_tensors(item, change) for key, item in value.items()}

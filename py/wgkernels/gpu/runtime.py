@@ -60,6 +60,8 @@ class Runtime:
         self.warned: LruCache[bool] = LruCache(MAX_LAUNCHES)
         self.winners = winners
         self.recording: Recording | None = None
+        self.captures = 0
+        """How many have begun."""
         self.poison = False
         """Fills each buffer before use, to expose a kernel that reads or leaves what it did not write."""
         self.shares_buffers = False

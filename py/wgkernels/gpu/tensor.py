@@ -14,6 +14,7 @@ from wgkernels.browser.platform import JsObject
 from wgkernels.dtypes import form_bytes, plain_form
 from wgkernels.errors import CallError
 from wgkernels.gpu import transfer
+from wgkernels.gpu.lazy_array import as_tensor
 from wgkernels.gpu.origin import as_exception
 from wgkernels.gpu.pending import NotOnHost, Readback
 from wgkernels.gpu.pool import COPY_SRC
@@ -81,6 +82,7 @@ class Tensor(NotOnHost):
 
     def write(self, data: Any, *, start: int = 0) -> None:
         """Replaces elements with those of an array or a tensor, from the flat, row-major index `start` on."""
+        data = as_tensor(data)
         runtime, target = self._runtime, storage_of(self, self._runtime, "the tensor", to_write=True)
         if not isinstance(data, Tensor):
             data = as_array(data, "the data", [self._spec.dtype])
@@ -160,6 +162,8 @@ def storage_of(tensor: Tensor, runtime: Runtime, what: str, *, to_write: bool = 
         raise CallError(f"Cannot use {what}: it belongs to another device. Move it with `await tensor.numpy()`.")
     if to_write and storage.constant:
         raise CallError(f"Cannot write to {what}: it is constant.")
+    if to_write and storage.before_write:
+        storage.before_write()
     return storage
 
 

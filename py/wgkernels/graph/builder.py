@@ -143,7 +143,8 @@ class Builder:
         spec, source = value.spec, value.buffer
         if spec.dtype != "float32" and stands_for_int64(package, port, spec.dtype):
             spec = Spec.trusted(spec.shape, "int64")
-        if (form := port.form(spec.dtype)) == source.form or spec.dtype not in (package.allowed_dtypes(port) or spec):
+        held_as = "float32" if source.form == "complex64" else source.form  # A port takes the pairs.
+        if (form := port.form(spec.dtype)) == held_as or spec.dtype not in (package.allowed_dtypes(port) or spec):
             return value if spec is value.spec else Value(source, spec)
         key, what = (source, form, port.narrowing), f"{package.op_id}: {port.name}"
         if key not in self._converted:

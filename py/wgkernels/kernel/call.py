@@ -9,6 +9,7 @@ import numpy as np
 
 from wgkernels.arrays import dtype_name, from_javascript, is_literal, to_numpy
 from wgkernels.errors import CallError
+from wgkernels.gpu.lazy_array import LazyArray, as_tensor
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.tensor import Tensor, storage_of, stored_as
 from wgkernels.kernel.host_values import WORDS, implied_dtype_code, stands_for_int64, typed_arrays
@@ -58,6 +59,8 @@ class Call:
 
         on_host = {}
         for name, value in _named(inputs, "inputs").items():
+            if isinstance(value, LazyArray):
+                value = value._tensor(to_write=name in package.outputs)
             if isinstance(value, Tensor):
                 storage = value._storage
                 if storage is None or value._runtime is not runtime or name in package.outputs:
@@ -123,7 +126,7 @@ class Call:
             elif name in package.attributes and package.inputs[name].optional:
                 self._add_attribute(name, value if is_literal(value) else to_numpy(value, f"{package.op_id}: {name}"))
             else:
-                if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor | np.ndarray):
+                if isinstance(value, list | tuple) and value and isinstance(value[0], Tensor | LazyArray | np.ndarray):
                     self._refuse_bundle(name, value[0], values)
                 data[name] = value
         if data:
@@ -140,14 +143,14 @@ class Call:
         """NumPy's concatenate takes its arrays in one list. A list of rows, though, is one input."""
         ports = self.package.inputs
         missing = [port for port in ports if not (ports[port].optional or port in on_host or port in self.specs)]
-        if missing or isinstance(first, Tensor):
+        if missing or not isinstance(first, np.ndarray):
             raise CallError(
                 f"{self.package.op_id}: {name} is a list of {'Tensors' if isinstance(first, Tensor) else 'arrays'}, "
                 f"but an input takes one. Pass them one by one, as in kernel(*items): the inputs are {listing(ports)}."
             )
 
     def _add_output(self, name: str, given: Any) -> None:
-        what = f"{self.package.op_id}: the output {name}"
+        what, given = f"{self.package.op_id}: the output {name}", as_tensor(given, to_write=True)
         if isinstance(given, Tensor):
             if self._takes_as_int64(self.package.outputs, name, given._spec.dtype):
                 self.narrowed += ((name, given),)

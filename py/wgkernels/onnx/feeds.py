@@ -11,6 +11,7 @@ import numpy as np
 from wgkernels.arrays import Array, as_array, is_literal, to_numpy
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
+from wgkernels.gpu.lazy_array import as_tensor
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.tensor import Tensor, storage_of
 from wgkernels.onnx.graph import Graph, NodeArg
@@ -97,7 +98,7 @@ class _Input:
 
     def _checked_tensor(self, given: Any, runtime: Runtime) -> Tensor | Array:
         value: Tensor | Array
-        if isinstance(given, Tensor):
+        if isinstance(given := as_tensor(given), Tensor):
             if given._storage is None or given._runtime is not runtime:
                 storage_of(given, runtime, f"the input {self.arg.name!r}")
             value, (shape, dtype) = given, given._spec

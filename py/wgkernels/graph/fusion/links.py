@@ -99,4 +99,4 @@ def _moved_inputs(chain: Chain) -> set[int]:
 
 def _fits(value: Value, source: Link) -> bool:
     """By identity, since comparing traced sizes would leave a guard. A needless reshape costs nothing."""
-    return value.spec is source.output.spec
+    return value.spec is source.output.spec and len(value.shape) == len(source.chain[-1].shape)

@@ -11,7 +11,7 @@ from wgkernels.graph.fusion.elements import stored, stored_type, value_type
 from wgkernels.graph.fusion.evaluation import Evaluation
 from wgkernels.graph.fusion.indices import LANES, Index
 from wgkernels.graph.fusion.passes import THREADS, make_pass
-from wgkernels.graph.fusion.positions import long_axes
+from wgkernels.graph.fusion.positions import long_axes, long_sizes
 from wgkernels.plan.model import BoundBuffer, PlannedPass
 from wgkernels.tracing import ceil_div, pinned
 
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     """The threads that share a chunk of a line: a power of two."""
     chunks: int
     is_innermost: bool
-    """A line runs along the last axis, so a team's threads are neighbours."""
+    """A line is dense in memory, so a team's threads are neighbours."""
 
 
 def line_length(chain: Chain, node: Node) -> int:
@@ -48,7 +48,7 @@ def is_long_reduction(chain: Chain) -> bool:
 def lay_out(chain: Chain, *, may_chunk: bool = True) -> Layout:
     node = chain[-1]
     lines, length = pinned(math.prod(node.shape)), pinned(line_length(chain, node))
-    is_innermost = long_axes(chain[node.operands[0]].shape)[-1] in node.detail.axes
+    is_innermost = _densest_axes(chain)[node.operands[0]] in node.detail.axes
     lanes = LANES if is_innermost and length >= _VECTORS_FROM and length % LANES == 0 else 1
     wanted = _power_of_two(ceil_div(_BUSY_THREADS, lines))
     most = THREADS if is_innermost else THREADS // min(_NEIGHBOURS, _power_of_two(lines))
@@ -56,6 +56,27 @@ def lay_out(chain: Chain, *, may_chunk: bool = True) -> Layout:
     chunks = min(wanted // team, length // (team * _LEAST_CHUNKED_SHARE))
     chunks = max(chunks if chunks >= 4 else 1, ceil_div(length, team * _MOST_SHARE))
     return Layout(lines, length, lanes, team, chunks if may_chunk else 1, is_innermost)
+
+
+def _densest_axes(chain: Chain) -> list[int | None]:
+    """For each node, the axis along which its largest input is dense in memory, or else its last."""
+    sizes: list[int] = []
+    axes: list[int | None] = []
+    for node in chain:
+        own = long_axes(node.shape)
+        axis, size = own[-1] if own else None, math.prod(node.shape) if node.kind == "load" else 0
+        if node.operands:
+            source = max(node.operands, key=sizes.__getitem__)
+            size, shape, dense = sizes[source], chain[source].shape, axes[source]
+            if dense is not None and node.kind == "view":
+                axis = axis if node.detail[dense].along is None else node.detail[dense].along
+            elif dense is not None and node.kind == "apply":
+                axis = dense + len(node.shape) - len(shape)
+            elif dense in long_axes(shape) and node.kind == "reshape" and long_sizes(shape) == long_sizes(node.shape):
+                axis = own[long_axes(shape).index(dense)]
+        sizes.append(size)
+        axes.append(axis)
+    return axes
 
 
 def partial_dtype(chain: Chain) -> str:

@@ -1,0 +1,102 @@
+"""Adds to pending expressions, and cuts those of a loop at the same place in each turn, so that one program serves."""
+
+from __future__ import annotations
+
+import sys
+from types import CodeType, FrameType
+from weakref import ref
+
+from wgkernels.gpu.runtime import Runtime
+from wgkernels.numpy.lazy.evaluation import evaluate, waiting
+from wgkernels.numpy.lazy.model import Lazy, Step
+
+DEEP = 64
+"""A chain is cut between this depth and twice as much."""
+
+_MOST_WAITING = 32
+_MOST_SITES = 1024
+_PACKAGE = "wgkernels.numpy"
+
+_bits: dict[tuple[int, int], tuple[int, CodeType]] = {}
+_latest_site = 0
+_cut_sites = 0
+_due: Runtime | None = None
+
+
+def record(step: Step, operands: tuple[Lazy, ...], numbers: tuple[int, ...] = ()) -> Lazy:
+    global _due
+    if _due is not None:  # One operation late, when the temporaries of that one are gone.
+        runtime, _due = _due, None
+        evaluate(runtime, ())
+    depth = sites = 0
+    for operand in operands:
+        sites |= operand.sites
+        if operand.depth > depth:
+            depth = operand.depth
+    lazy = Lazy()
+    lazy.step = step
+    lazy.type = type = step.type
+    lazy.operands = operands
+    lazy.numbers = numbers
+    lazy.storage = None
+    lazy.depth = depth + 1
+    lazy.sites = sites
+    lazy.capture = type.runtime.captures
+    if depth >= DEEP or not step.is_elementwise:
+        _consider_cutting(lazy)
+    return lazy
+
+
+def _consider_cutting(lazy: Lazy) -> None:
+    """A value that comes back to the code that moved or reduced one of its sources has been once round a loop.
+
+    Elementwise turns fuse with each other, so those go on until the chain is deep.
+    """
+    global _due, _latest_site, _cut_sites
+    site, is_due = _caller(), False
+    if not lazy.step.is_elementwise:
+        # One call of ours may take many steps.
+        is_due = bool(lazy.sites & site) and site != _latest_site and _has_come_through(lazy, site)
+        lazy.sites |= site
+        lazy.site = _latest_site = site
+    limit = DEEP if _cut_sites & site else 2 * DEEP
+    if (lazy.depth == DEEP + 1 or lazy.depth > limit) and _measure(lazy, set()) > limit:
+        _cut_sites |= site
+        is_due = True
+    if is_due or lazy.step.shrinks:
+        waiting.append(ref(lazy))
+    if is_due or len(waiting) >= _MOST_WAITING:
+        _due = lazy.type.runtime
+
+
+def _has_come_through(lazy: Lazy, site: int) -> bool:
+    """A bit is left over if the source that set it has been computed since."""
+    for operand in lazy.operands:
+        if operand.sites & site and (getattr(operand, "site", 0) == site or _has_come_through(operand, site)):
+            return True
+    lazy.sites &= ~site
+    return False
+
+
+def _measure(lazy: Lazy, measured: set[Lazy]) -> int:
+    """A depth is too great if some of the sources have been computed since."""
+    if lazy.operands and lazy not in measured:
+        measured.add(lazy)
+        lazy.depth = 1 + max([_measure(operand, measured) for operand in lazy.operands])
+    return lazy.depth
+
+
+def _caller() -> int:
+    """The bit of the instruction that called into this package."""
+    global _cut_sites
+    frame: FrameType = sys._getframe(3)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_PACKAGE):
+        frame = frame.f_back
+    code = frame.f_code
+    site = (id(code), frame.f_lasti)
+    if site not in _bits:
+        if len(_bits) == _MOST_SITES:
+            _bits.clear()
+            _cut_sites = 0
+        _bits[site] = (1 << len(_bits), code)  # Holding the code keeps its id its own.
+    return _bits[site][0]
