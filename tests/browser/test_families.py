@@ -68,7 +68,7 @@ async def test_a_growing_cache_is_planned_once_for_all_layers_and_earlier_result
     async with watched_device() as (device, seen):
         session = await wk.InferenceSession.create(layers, device=device)
         want_caches = list(normal(10, 2, 8))
-        caches, results, wanted = want_caches, [], []
+        caches, results, wanted, shaders = list(want_caches), [], [], set()
         with counted_plans() as plans:
             for step in range(25):
                 x, dispatches = normal(1, 8) * step, seen.dispatches
@@ -82,7 +82,8 @@ async def test_a_growing_cache_is_planned_once_for_all_layers_and_earlier_result
                     x = x - most / (1 + np.exp(-most))
                 results.append(y)
                 wanted.append(x)
-        assert len(plans) <= 4 and seen.pipelines <= 4
+                shaders.add(seen.pipelines)
+        assert (len(plans), len(shaders)) == (3, 1)
         np.testing.assert_allclose([await y.numpy() for y in results], wanted, rtol=1e-4, atol=1e-4)
 
 

@@ -41,7 +41,7 @@ CONSTANTS = {
     "Nesting of branches and loops": "onnx.reading.MAX_GRAPH_DEPTH",
     "Elements in a value that decides a shape": "onnx.folding.MAX_HOST_ELEMENTS",
     "Lists of outputs that a session keeps programs for": "onnx.session.MAX_OUTPUT_SETS",
-    "Forms of input, such as ranks and dtypes, that one computation keeps programs for": "graph.function.MAX_STRUCTURES",
+    "Ranks and dtypes of input that one computation keeps programs for": "graph.function.MAX_STRUCTURES",
     "Programs for each of those": "graph.function.MAX_PROGRAMS",
     "Combinations of plans that a program keeps bound": "graph.program.MAX_LINKS",
     "Sets of shapes whose numbers a computation keeps": "graph.function.MAX_INSTANCES",
