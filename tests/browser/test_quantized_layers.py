@@ -61,6 +61,14 @@ def test_sums_to_floats(gpu, packed, columns, zero_points, biased):
     check(gpu, "MatMulIntegerToFloat", inputs, want, packed=packed)
 
 
+@pytest.mark.parametrize("k, n", [(384, 1536), (1536, 384)])
+def test_a_layer_of_real_size(gpu, k, n):
+    inputs, sums = bytes_by_bytes((4, 30, k), (k, n), U8, I8)
+    inputs |= {"B": inputs["B"].view(U8), "a_scale": np.float32(1), "b_scale": scales(n), "bias": normal(n)}
+    got = gpu.run("wgkernels.PackedMatMulIntegerToFloat", inputs, attrs={"signed_weights": True})["Y"]
+    np.testing.assert_allclose(got, sums * inputs["b_scale"] + inputs["bias"], rtol=2e-7, atol=1e-6)
+
+
 @pytest.mark.parametrize("packed", [False, True])
 def test_floats_are_quantized_over_their_own_range(gpu, packed):
     inputs, _ = bytes_by_bytes((9, 30), (30, 20), U8, I8)
