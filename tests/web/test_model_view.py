@@ -93,13 +93,14 @@ def test_external_data_is_chosen_with_the_model(view):
     "files, phrases",
     [
         ({"a.onnx": MARKUP.encode()}, ["not an ONNX model", MARKUP]),
-        ({"empty.jpg": b""}, ["empty.jpg: This is not an ONNX model"]),
+        ({"a.onnx": b""}, ["not an ONNX model"]),
+        ({"cat.jpg": b"\xff\xd8\xff\xe0\0\x10JFIF"}, ["cat.jpg: This is not an ONNX model", "It has 10 bytes."]),
         ({"a.onnx": models.lookup()[:150]}, ["damaged"]),
         ({"a.onnx": models.unsupported()}, ["ai.onnx.Det", "org.example.Guess"]),
         ({"a.onnx": models.lookup(weights_file="w.bin")}, ["w.bin. Choose that file and the model together"]),
         ({"a.onnx": models.lookup(), "b.onnx": models.lookup()}, ["Choose one .onnx file"]),
     ],
-    ids=["text", "empty", "cut short", "unsupported", "no weights", "two models"],
+    ids=["text", "empty", "picture", "cut short", "unsupported", "no weights", "two models"],
 )
 def test_a_file_that_cannot_run_gets_a_message_and_the_last_model_stays(view, files, phrases):
     title = view.get_by_role("heading", level=3).inner_text()
