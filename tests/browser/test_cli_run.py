@@ -96,12 +96,13 @@ def test_a_traceback_shows_only_the_script(start):
 
 def test_a_first_result_compiles_no_module_from_source(start):
     script = """
-        import sys
+        import contextlib, js, sys
 
         sys.addaudithook(lambda event, args: event == "compile" and str(args[1]).endswith(".py") and print(args[1]))
         import wgkernels as wk
 
-        wk.InferenceSession
+        with contextlib.suppress(wk.ModelError):
+            await wk.InferenceSession.create(js.location.href)
         print(await (await wk.get_kernel("Softmax"))([3.0, 3.0]).numpy())
     """
     assert finish(start(script))[:2] == (0, b"[0.5 0.5]\n")

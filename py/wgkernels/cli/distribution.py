@@ -18,7 +18,8 @@ STANDARD_LIBRARY = "python_stdlib.zip"
 # Bytecode for all of NumPy and the standard library would double their size, so only what these import gets it.
 _PRECOMPILED = (
     *("numpy", "jinja2", "micropip"),
-    *("base64", "bisect", "dataclasses", "decimal", "email.utils", "fractions", "hashlib", "heapq", "statistics"),
+    *("base64", "bisect", "calendar", "dataclasses", "decimal", "email.utils", "fractions", "hashlib", "heapq"),
+    "statistics",
     *("encodings.cp437", "shutil", "tempfile", "zipfile"),
 )
 _UNIMPORTED = ("wgkernels/cli/", "wgkernels/web/")

@@ -9,6 +9,7 @@ _ROWS, _ROW, _WEIGHTS = (512, 768), (768,), (768, 3072)
 _IMAGES, _CHANNELS, _FILTERS = (1, 64, 56, 56), (64,), (64, 64, 3, 3)
 _HEADS, _TOKENS, _ANGLES = (1, 8, 512, 64), (1, 512, 512), (512, 32)
 _STEPS, _PIXELS = (100, 8, 64), (1, 56, 56, 64)
+_BLOCKS, _BLOCK_SIZES = [(3072, 24, 16), (3072, 24)], {"K": 768, "N": 3072, "block_size": 32}
 _MEL_EDGES = {"lower_edge_hertz": 0, "upper_edge_hertz": 8000}
 
 # Operators, the shapes of their required inputs, and their attributes. The last shape serves any further inputs.
@@ -19,7 +20,10 @@ CALLS: list[tuple[str, list[tuple[int, ...]], dict[str, Any]]] = [
     ("DynamicQuantizeMatMul PackedDynamicQuantizeMatMul", [_ROWS, _WEIGHTS, ()], {}),
     ("MatMulIntegerToFloat PackedMatMulIntegerToFloat", [_ROWS, _WEIGHTS, ()], {}),
     ("QLinearMatMul PackedQLinearMatMul QGemm PackedQGemm", [_ROWS, (), (), _WEIGHTS, ()], {}),
-    ("MatMulNBits", [_ROWS, (3072, 24, 16), (3072, 24)], {"K": 768, "N": 3072, "block_size": 32}),
+    ("MatMulNBits", [_ROWS, *_BLOCKS], _BLOCK_SIZES),
+    ("NormMatMulNBits", [(1, 768), _ROW, *_BLOCKS], _BLOCK_SIZES),
+    ("GatedMatMulNBits", [(1, 768), *_BLOCKS, *_BLOCKS], _BLOCK_SIZES),
+    ("NextToken", [(1, 49152), (1,)], {}),
     ("Conv ConvInteger PackedConvInteger ConvTranspose FusedConv", [_IMAGES, _FILTERS], {"pads": [1, 1, 1, 1]}),
     ("DeformConv", [_IMAGES, _FILTERS, (1, 18, 54, 54)], {}),
     ("CausalConvWithState", [(1, 768, 512), (768, 1, 4)], {}),
