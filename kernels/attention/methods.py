@@ -24,12 +24,14 @@ class Method:
     tile_keys: str
     most_slices: str
     """Slices of the keys fill a GPU that the `blocks` of rows would leave idle, at the price of a pass to join them."""
+    joiners: int = 8
+    """The threads that share the slices of one unit of a row, when they are joined."""
     key_element: str
     value_element: str
 
     def derive(self, *, more_slices: int = 0, must_join: str = "false") -> Derive:
         """A decoding step is joined even from one slice, so that a growing cache keeps its plan and its shaders."""
-        most_slices = f"max(1, {self.most_slices})"
+        most_slices = f"tunables.SLICES or max(1, {self.most_slices})"
         return merged(
             self.settings,
             {
@@ -39,6 +41,7 @@ class Method:
                 "blocks": "max(1, planes * rowBlocks)",
                 "tiles": "ceilDiv(keyCount, tileKeys)",
                 "slices": f"ceilDiv(tiles, max(1, ceilDiv(tiles, {most_slices}))) + {more_slices}",
+                "joiners": f"tunables.JOINERS or {self.joiners}",
                 "joined": f"{must_join} or slices > (0 if queries == 1 and blocks <= cores else 1)",
             },
         )
@@ -114,6 +117,28 @@ BY_ROW = Method(
     value_element="$unitWords",
 )
 
+BY_TILE = Method(
+    id="by_tile",
+    description="Much work, as two tiled products.",
+    shader="by-tile",
+    priority=75,
+    when=["unitSize == 4", "max(headSize, valueSize) <= 128 and device.limits.maxComputeWorkgroupStorageSize >= 32768"],
+    slow_when=["true"],
+    settings={
+        "rowsEach": "tunables.ROWS_EACH or 8",
+        "lanes": "tunables.LANES or (8 if headSize <= 64 else 4)",
+        "keyLanes": "tunables.KEY_LANES or 16",
+        "slabUnits": "tunables.SLAB_UNITS or 4",
+        "slabKeys": "tunables.SLAB_KEYS or 16",
+    },
+    block_rows="lanes * rowsEach",
+    tile_keys="64",
+    most_slices="min(8 * cores // blocks, keyCount // 256)",
+    joiners=1,
+    key_element="$unitWords",
+    value_element="$unitWords",
+)
+
 BY_KEY = Method(
     id="by_key",
     description="Four rows at a time, with a thread for each key. It takes any size of head.",
@@ -126,4 +151,4 @@ BY_KEY = Method(
     value_element="$unitWords",
 )
 
-METHODS = [ON_MATRICES, BY_ROW, BY_KEY]
+METHODS = [ON_MATRICES, BY_TILE, BY_ROW, BY_KEY]

@@ -141,7 +141,7 @@ def join_slices(problem: Problem, more: Sequence[Binding]) -> Pass:
         name="join_slices",
         shader="attention/join-slices.wgsl.jinja",
         bindings=[read(_PARTIALS, element="$unitSums"), _result(problem), problem.uniform(), *more],
-        dispatch=workgroups("ceilDiv(planes * rowCount * valueUnits, 32)"),
+        dispatch=workgroups("ceilDiv(planes * rowCount * valueUnits * joiners, 256)"),
     )
 
 

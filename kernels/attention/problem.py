@@ -14,7 +14,8 @@ _MAX_ODD_HEAD_SIZE = 256  # A thread takes a unit, and such a head has one for e
 
 TUNABLES = {
     "CORES": 128,  # How many workgroups keep the GPU busy, which WebGPU does not say. For the rest, 0 is automatic.
-    **dict.fromkeys(["LANES", "SUBGROUPS", "TILE_KEYS", "PART_UNITS", "ROWS_EACH", "LOADS"], 0),
+    **dict.fromkeys(["LANES", "SUBGROUPS", "TILE_KEYS", "PART_UNITS", "ROWS_EACH", "LOADS", "SLICES"], 0),
+    **dict.fromkeys(["KEY_LANES", "SLAB_UNITS", "SLAB_KEYS", "JOINERS"], 0),
 }
 
 

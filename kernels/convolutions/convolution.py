@@ -9,6 +9,7 @@ from kernels.compose import FLOATS, Attribute, Check, Form, Operator, Port, Step
 from kernels.convolutions.geometry import AS_PRODUCT, FIELDS, PLANNING, Geometry
 from kernels.convolutions.methods import Sources, direct, in_place, interleaved
 from kernels.convolutions.results import Results
+from kernels.convolutions.winograd import winograd
 from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.tiled import tiled
@@ -69,6 +70,8 @@ def convolution(
         variants.append(tiled(f"blocks{suffix}", product, operands))
         if sources.is_regular:
             variants.append(direct(f"direct{suffix}", product, operands))
+        if sources == Sources():
+            variants.append(winograd(f"winograd{suffix}", product))
         if uses_matrices:
             variants.append(on_matrices(f"blocks_sgmat{suffix}", product, interleaved(sources)))
     return Operator(

@@ -43,6 +43,8 @@ def scales(*shape):
         ((20, 2100), (2100, 8), U8, U8, ""),
         ((2, 1, 5, 21), (3, 21, 7), I8, I8, "b"),
         ((12,), (12, 1), U8, I8, "a"),
+        ((3, 44), (44, 272), U8, I8, "ab"),
+        ((2100,), (2100, 16), I8, U8, ""),
     ],
 )
 def test_packed_weights_give_exact_sums(gpu, a_shape, b_shape, a_type, b_type, zero_points):

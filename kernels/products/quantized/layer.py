@@ -10,7 +10,7 @@ from kernels.products.dense import lines_of
 from kernels.products.epilogue import Epilogue
 from kernels.products.layouts import Layout
 from kernels.products.product import TUNABLES, Product, Sums, product_basics, product_parts
-from kernels.products.quantized.methods import ZERO_STRIDE, Left, by_dots, less_zero_points
+from kernels.products.quantized.methods import ZERO_STRIDE, Left, by_dots, by_strips, less_zero_points
 from kernels.products.thin import thin
 from kernels.products.tiled import tiled
 from kernels.products.weights import BYTES, DOT_SUPPORT, WEIGHT_FORM, with_packed_weights
@@ -67,7 +67,10 @@ def quantized_layer(
             thin(form.variant_id("gemv"), product, operands),
             tiled(form.variant_id("blocks"), product, operands),
         ]
-        for_packed.append(by_dots(form.variant_id("dots"), product, left, form))
+        for_packed += [
+            by_strips(form.variant_id("strips"), product, operands),
+            by_dots(form.variant_id("dots"), product, left, form),
+        ]
     finish = "products/finish.wgsl.jinja" if epilogue else "products/quantized/store-sums.wgsl.jinja"
     operator = Operator(
         op_id,

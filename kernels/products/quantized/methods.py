@@ -19,7 +19,7 @@ from kernels.compose import (
     workgroups,
     write,
 )
-from kernels.products.blocks import split_k
+from kernels.products.blocks import at_most, count_blocks, split_k
 from kernels.products.product import WHOLE_PIECE, Operands, Product
 from kernels.products.tiled import TILED_BLOCKS
 
@@ -56,6 +56,29 @@ def less_zero_points(left: Left, form: Form) -> Operands:
             "aElement": "'vec4i' if wideA else 'i32'",
             "bElement": "'u32' if packedWeights else 'vec4i' if wideB else 'i32'",
         },
+    )
+
+
+def by_strips(id: str, product: Product, operands: Operands) -> Variant:
+    """For packed weights. It binds the operands of `less_zero_points`, as other types."""
+    strips = {
+        "aElement": "'vec4i'",
+        "bElement": "'vec4u'",
+        "blockM": "pow2ceil(gemmM)",
+        "blockN": "tunables.BLOCK_N or 256",
+        "lanes": "tunables.LANES or 4096 / blockN",
+        "depthEach": "tunables.TILE_M or 8",
+        "blockK": "lanes * depthEach",
+        "oneBlockRow": True,
+    }
+    return Variant(
+        id,
+        description="A few rows by many weights, which are read 16 at a time.",
+        priority=300,
+        when=[*product.when, "gemmM <= 4 and not batched and aAlongK and wideA and not bAlongK and gemmN % 16 == 0"],
+        demote_when=["true"],
+        derive=merged(strips, count_blocks(), split_k(at_most("mostSlices", "4 * cores // max(1, blocks)"))),
+        steps=product.steps("products/quantized/strips.wgsl.jinja", operands),
     )
 
 
