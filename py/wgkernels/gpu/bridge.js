@@ -191,7 +191,8 @@
       else this.#verdicts.push(null);
       const options = { timed, isAwaited: maps.length > 0 };
       const encode = (bytes) => this.#encoder.submit(commands, new Uint32Array(bytes.slice().buffer), logs, options);
-      const { faults = [], nanoseconds = [] } = this.#checked(() => commands.length && withBytes(numbers, encode)) || {};
+      const { faults = [], nanoseconds = [] } =
+        this.#checked(() => commands.length && withBytes(numbers, encode)) || {};
       this.compile();
       const verdicts = Promise.all(this.#verdicts.splice(0));
       const mapped = maps.length ? this.#map(maps) : [];

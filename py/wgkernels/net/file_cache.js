@@ -15,11 +15,18 @@
     return { content, isLast: response.headers.has("Last-Piece") };
   },
 
-  async writePiece(cacheName, url, content, isLast) {
-    // Handing over 100 MB takes this thread about 0.1 s, so it waits until the thread has nothing else to do.
-    await globalThis.scheduler?.postTask(() => {}, { priority: "background" });
+  latestWrite: undefined,
+
+  /** Handing over a piece takes this thread about 30 ms. So they go one at a time, when it has nothing else to do. */
+  writePiece(cacheName, url, content, isLast) {
     const headers = { "Content-Length": content.length, ...(isLast && { "Last-Piece": "true" }) };
-    await (await caches.open(cacheName)).put(url, new Response(content, { headers }));
+    const write = async () => {
+      const cache = await caches.open(cacheName);
+      await globalThis.scheduler?.postTask(() => {}, { priority: "background" });
+      await cache.put(url, new Response(content, { headers }));
+    };
+    this.latestWrite = Promise.resolve(this.latestWrite).then(write, write);
+    return this.latestWrite;
   },
 
   /** Removes a record with its pieces. */
