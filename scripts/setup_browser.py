@@ -39,6 +39,7 @@ def install_debians_chromium() -> bool:
 def main() -> None:
     cache.pyodide()
     cache.codemirror()
+    cache.tokenizers()
     for requirement in (*cache.RUNTIME_REQUIREMENTS, *REQUIREMENTS):
         cache.wheel(requirement)
 

@@ -69,11 +69,29 @@ export interface ValueInfo {
   shape: (number | string | null)[] | null;
 }
 
+export type TokenIds = readonly (number | bigint)[] | Int32Array | Uint32Array | BigInt64Array;
+
+export interface GenerateOptions {
+  maxNewTokens: number;
+  /** Ids that end the stream, and are not given. */
+  stop?: TokenIds | number;
+  /** The sampling is as in Hugging Face's transformers. A temperature of 0, the default, is greedy. */
+  temperature?: number;
+  topK?: number;
+  topP?: number;
+  repetitionPenalty?: number;
+  seed?: number;
+  /** The model's other inputs, such as an encoder's output. */
+  feeds?: Record<string, Input>;
+}
+
 export interface Session {
   readonly inputs: readonly ValueInfo[];
   readonly outputs: readonly ValueInfo[];
   /** Gives the named outputs, or all. Rejects with an `Error` whose `name` is `CallError` or `DeviceError`. */
   run(feeds: Record<string, Input>, options?: { outputs?: readonly string[] }): Promise<Record<string, Output>>;
+  /** A decoder's next tokens. Throws an `Error` whose `name` is `ModelError`, `CallError` or `DeviceError`. */
+  generate(promptIds: TokenIds, options: GenerateOptions): AsyncGenerator<number, void>;
   /** Frees the model's GPU memory as soon as its runs have ended, without waiting for the garbage collector. */
   dispose(): Promise<void>;
 }

@@ -23,11 +23,20 @@ const LOAD_OPTIONS = {
   trustRemoteCode: "trust_remote_code",
 };
 
+const GENERATE_OPTIONS = {
+  maxNewTokens: "max_new_tokens",
+  stop: "stop",
+  temperature: "temperature",
+  topK: "top_k",
+  topP: "top_p",
+  repetitionPenalty: "repetition_penalty",
+  seed: "seed",
+};
+
 let ownPyodide;
 
 export async function getKernel(name, { pyodide, ...options } = {}) {
-  requireKnown(options, Object.keys(LOAD_OPTIONS));
-  const settings = Object.fromEntries(Object.entries(options).map(([key, value]) => [LOAD_OPTIONS[key], value]));
+  const settings = forPython(options, LOAD_OPTIONS);
   const runner = await open(pyodide ?? (await startPyodide()), "get_kernel", name, JSON.stringify(settings));
   const { run, dispose } = wrap(runner, name, ["attrs", "args", "outputs", "variant"]);
   return Object.assign(run, { dispose });
@@ -63,10 +72,14 @@ function wrap(runner, label, knownOptions) {
   const running = new Set();
   let isDisposed = false;
 
-  async function run(inputs, options = {}) {
+  function requireOpen() {
     if (isDisposed) throw namedError("CallError", `${label} has been disposed of.`);
+  }
+
+  async function run(inputs, options = {}) {
+    requireOpen();
     requireKnown(options, knownOptions);
-    const values = Object.entries(inputs).flatMap(([name, value]) => (value == null ? [] : checked(name, value)));
+    const values = allChecked(inputs);
     const outputs = [];
     const deliver = (name, bytes, shape, dtype) => {
       outputs.push([name, { data: new ARRAY_TYPES[dtype](copyOut(bytes)), shape: JSON.parse(shape), dtype }]);
@@ -77,6 +90,22 @@ function wrap(runner, label, knownOptions) {
     return Object.fromEntries(outputs);
   }
 
+  async function* generate(promptIds, { feeds = {}, ...options } = {}) {
+    requireOpen();
+    const settings = { prompt_ids: promptIds, ...forPython(options, GENERATE_OPTIONS) };
+    settings.max_new_tokens ??= null;
+    const tokens = await orThrow((fail) => runner.generate(allChecked(feeds), JSON.stringify(settings, withIds), fail));
+    try {
+      while (true) {
+        const token = await orThrow((fail) => tokens.next(fail));
+        if (token === undefined) return;
+        yield token;
+      }
+    } finally {
+      tokens.destroy();
+    }
+  }
+
   async function dispose() {
     if (isDisposed) return;
     isDisposed = true;
@@ -85,7 +114,7 @@ function wrap(runner, label, knownOptions) {
     runner.destroy();
   }
 
-  return { ...JSON.parse(runner.properties), run, dispose };
+  return { ...JSON.parse(runner.properties), run, generate, dispose };
 }
 
 /** A whole URL, or bytes. */
@@ -94,6 +123,10 @@ function toSource(file) {
   if (file instanceof Blob || file instanceof ArrayBuffer || file instanceof Uint8Array) return file;
   const got = file?.constructor?.name ?? file;
   throw namedError("CallError", `A model or its data is a URL, a Blob, an ArrayBuffer or a Uint8Array, not ${got}.`);
+}
+
+function allChecked(inputs) {
+  return Object.entries(inputs).flatMap(([name, value]) => (value == null ? [] : checked(name, value)));
 }
 
 function checked(name, { data, shape, dtype }) {
@@ -122,6 +155,18 @@ function copyOut(bytes) {
   } finally {
     view.release();
   }
+}
+
+/** `names` has Python's name for each option. */
+function forPython(options, names) {
+  requireKnown(options, Object.keys(names));
+  return Object.fromEntries(Object.entries(options).map(([key, value]) => [names[key], value]));
+}
+
+/** JSON has neither typed arrays nor BigInts, and a tokenizer may give either. */
+function withIds(key, value) {
+  if (ArrayBuffer.isView(value)) return Array.from(value);
+  return typeof value === "bigint" ? Number(value) : requireFinite(key, value);
 }
 
 function requireKnown(options, known) {

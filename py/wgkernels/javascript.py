@@ -7,7 +7,7 @@ since one that is thrown into JavaScript keeps its frames, and their tensors, al
 from __future__ import annotations
 
 import json
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -48,13 +48,35 @@ class Runner:
 
     def run(self, values: Iterable[Any], options: str, deliver: Deliver, fail: Fail) -> Awaitable[None]:
         """Copies the values before it returns, so that the caller may change them at once."""
-        inputs = {each.name: np.frombuffer(each.data.to_bytes(), each.dtype).reshape([*each.shape]) for each in values}
-        return self._finish(inputs, json.loads(options), deliver, fail)
+        return self._finish(_as_arrays(values), json.loads(options), deliver, fail)
 
     async def _finish(self, inputs: dict[str, Array], options: dict[str, Any], deliver: Deliver, fail: Fail) -> None:
         with _reporting(fail):
             for name, array in (await self._compute(inputs, **options)).items():
                 deliver(name, array.reshape(-1).view(np.uint8), json.dumps(array.shape), array.dtype.name)
+
+
+class SessionRunner(Runner):
+    def __init__(self, session: InferenceSession) -> None:
+        inputs, outputs = ([*map(describe_value, args)] for args in (session.get_inputs(), session.get_outputs()))
+        super().__init__(partial(_run_session, session), session.close, inputs=inputs, outputs=outputs)
+        self._session = session
+
+    def generate(self, feeds: Iterable[Any], options: str, fail: Fail) -> Tokens | None:
+        with _reporting(fail):
+            return Tokens(self._session.generate(feeds=_as_arrays(feeds), **json.loads(options)))
+        return None
+
+
+class Tokens:
+    def __init__(self, stream: AsyncGenerator[int]) -> None:
+        self._stream = stream
+
+    async def next(self, fail: Fail) -> int | None:
+        """None at the end."""
+        with _reporting(fail):
+            return await anext(self._stream, None)
+        return None
 
 
 async def get_kernel(name: str, options: str, fail: Fail) -> Runner | None:
@@ -69,8 +91,7 @@ async def create_session(
     with _reporting(fail):
         files = {file.name: file.source for file in external_data}
         session = await wgkernels.InferenceSession.create(model, external_data=files, progress=progress, token=token)
-        inputs, outputs = ([*map(describe_value, args)] for args in (session.get_inputs(), session.get_outputs()))
-        return Runner(partial(_run_session, session), session.close, inputs=inputs, outputs=outputs)
+        return SessionRunner(session)
     return None
 
 
@@ -78,6 +99,10 @@ def describe_value(arg: NodeArg) -> dict[str, Any]:
     """A model's input or output, with its dtype as NumPy names it."""
     dtype = arg.type.removeprefix("tensor(").removesuffix(")")
     return {"name": arg.name, "dtype": _NUMPY_NAMES.get(dtype, dtype), "shape": arg.shape}
+
+
+def _as_arrays(values: Iterable[Any]) -> dict[str, Array]:
+    return {each.name: np.frombuffer(each.data.to_bytes(), each.dtype).reshape([*each.shape]) for each in values}
 
 
 async def _run_kernel(kernel: Kernel, inputs: dict[str, Array], **options: Any) -> dict[str, Array]:

@@ -66,6 +66,15 @@ async def transcribe(session, past_length):
     return results
 
 
+async def chat(session, turns, count, feeds):
+    """For wgkernels alone. Gives the whole text: each turn, and the tokens that answer it."""
+    text = []
+    for turn in turns:
+        text += turn
+        text += [token async for token in session.generate(text, count, feeds=feeds)]
+    return text
+
+
 async def in_browser(url, default_limits, program):
     import wgkernels as wk
 

@@ -19,12 +19,13 @@ STORED_AS = {TensorProto.FLOAT: np.float32, TensorProto.FLOAT16: np.float16} | d
 NOTE = "stripped"
 
 
-def strip(source, target):
+def strip(source, target, kept=()):
+    """`kept` names weights that stay as they are."""
     model = onnx.load(source, load_external_data=False)
     is_external, counts = any(map(external_data_helper.uses_external_data, model.graph.initializer)), {}
     onnx.load_external_data_for_model(model, str(source.parent))
     for tensor in model.graph.initializer:
-        if tensor.data_type in STORED_AS and len(data := tensor.raw_data) > MOST_KEPT_BYTES:
+        if tensor.name not in kept and tensor.data_type in STORED_AS and len(data := tensor.raw_data) > MOST_KEPT_BYTES:
             values = np.frombuffer(data, STORED_AS[tensor.data_type])
             sample = np.random.default_rng(0).choice(values, SAMPLED_VALUES)
             tensor.raw_data = np.quantile(sample, QUANTILES, method="nearest").tobytes()

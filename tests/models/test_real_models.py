@@ -1,29 +1,14 @@
 """Real models, unmodified, against desktop onnxruntime."""
 
 import asyncio
-import pickle
 from functools import cache
-from pathlib import Path
 
 import pytest
 
+from tests.models.browser import path_of, run_in_new_browser
 from tests.models.export import RECIPES, exported
 from tests.models.reference import AwaitedSession, reference_session
 from tests.models.table import MODELS
-from wgkernels.cli.page import PyodidePage
-
-TIMEOUT_SECONDS = 1200
-
-RUN = """
-import pickle, sys
-sys.path.insert(0, "/project")
-from tests.models.programs import in_browser
-pickle.dumps(await in_browser(*pickle.loads(data)))
-"""
-
-
-def path_of(export, file):
-    return next(exported(export).rglob(file))
 
 
 @cache
@@ -32,19 +17,11 @@ def expected(model):
     return asyncio.run(model.make_program()(AwaitedSession(session)))
 
 
-def run_in_new_browser(model, default_limits):
-    """Python's heap never shrinks, so no two models share one."""
-    path = path_of(model.export, model.file)
-    with PyodidePage(folders={"model": path.parent}) as page:
-        page.copy_in({"tests/models": Path(__file__).parent}, "/project")
-        request = pickle.dumps((f"{page.url}/model/{path.name}", default_limits, model.make_program()))
-        return pickle.loads(page.run(RUN, data=request, timeout=TIMEOUT_SECONDS))
-
-
 @pytest.mark.parametrize("limits", ["highest", "default"])
 @pytest.mark.parametrize("model", MODELS, ids=str)
 def test_a_model_agrees_with_onnxruntime(model, limits):
-    want, got = expected(model), run_in_new_browser(model, default_limits=limits == "default")
+    got = run_in_new_browser(path_of(model.export, model.file), model.make_program(), limits == "default")
+    want = expected(model)
     assert {name: (array.shape, array.dtype) for name, array in got.items()} == {
         name: (array.shape, array.dtype) for name, array in want.items()
     }

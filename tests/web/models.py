@@ -22,6 +22,17 @@ def lookup(*, node_name="project", weights_file=None):
     return _model(nodes, inputs, outputs, [numpy_helper.from_array(TABLE, "table"), weights])
 
 
+def counter():
+    """A decoder of four tokens that always gives the one after the last, and 0 after 3."""
+    nodes = [
+        helper.make_node("Gather", ["table", "input_ids"], ["logits"]),
+        helper.make_node("Concat", ["past", "logits"], ["present"], axis=1),
+    ]
+    inputs = [helper.make_tensor_value_info("input_ids", TensorProto.INT64, [1, None]), _floats("past", [1, None, 4])]
+    table = numpy_helper.from_array(np.roll(np.eye(4, dtype=np.float32), 1, axis=1), "table")
+    return _model(nodes, inputs, [_floats("logits", [1, None, 4]), _floats("present", [1, None, 4])], [table])
+
+
 def unsupported():
     nodes = [helper.make_node("Det", ["x"], ["t"]), helper.make_node("Guess", ["t"], ["y"], domain="org.example")]
     return _model(nodes, [_floats("x", [2, 2])], [_floats("y", [])])

@@ -21,6 +21,7 @@ SETUP = """async () => {
 FILES = {
     "empty.html": b'<link rel="icon" href="data:,">',
     "lookup.onnx": models.lookup(),
+    "counter.onnx": models.counter(),
     "split.onnx": models.lookup(weights_file="weights.bin"),
     "weights.bin": models.WEIGHTS.tobytes(),
     "unsupported.onnx": models.unsupported(),
@@ -110,6 +111,25 @@ def test_a_model_opens_from_each_kind_of_source(evaluate, arguments):
     assert evaluate(body) == [Y] * 3
 
 
+def test_a_decoder_streams_tokens_and_the_site_has_a_tokenizer(evaluate):
+    body = """
+        const decoder = await createSession("counter.onnx");
+        const all = (...call) => Array.fromAsync(decoder.generate(...call)).catch(String);
+        for await (const token of decoder.generate([0], { maxNewTokens: 9 })) break;
+        const streams = [
+          await all(new BigInt64Array([0n, 1n]), { maxNewTokens: 5 }),
+          await all([0], { maxNewTokens: 5, stop: [3], temperature: 1, topK: 1, seed: 1 }),
+          await all([4], { maxNewTokens: 1 }),
+        ];
+        await decoder.dispose();
+        return [...streams, await pyodide.runPythonAsync(argument)];"""
+    imports = (
+        "from pyodide.code import run_js\n(await run_js(\"import('../tokenizers/tokenizers.mjs')\")).Tokenizer.typeof"
+    )
+    refusal = "CallError: prompt_ids holds 4, but the model's vocabulary has the ids 0 to 3."
+    assert evaluate(body, imports) == [[2, 3, 0, 1, 2], [1, 2], refusal, "function"]
+
+
 def test_progress_follows_the_download(evaluate):
     body = """
         let last;
@@ -137,6 +157,8 @@ def test_progress_follows_the_download(evaluate):
         ("createSession([1, 2])", "CallError: A model or its data is a URL, a Blob"),
         ("createSession('lookup.onnx', { external_data: {} })", "CallError: There is no option external_data"),
         ("createSession('lookup.onnx', { token: 'two words' })", "CallError: token must be"),
+        ("session.generate([1], { maxNewTokens: 1 }).next()", "ModelError: This model cannot generate"),
+        ("session.generate([1], { top_k: 1 }).next()", "CallError: There is no option top_k"),
         ("session.run({})", "CallError: The feeds lack 'ids'"),
         ("session.run({ ids: x })", "CallError: The input 'ids' must be int64"),
         ("session.run({ ids }, { outputs: ['z'] })", "CallError: The model has no output 'z'"),

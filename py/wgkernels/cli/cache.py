@@ -1,4 +1,4 @@
-"""Keeps Pyodide, its wheels and the demo's editor in a cache folder. Once filled, it needs no network and no Node."""
+"""Keeps Pyodide, its wheels, the demo's editor and a tokenizer in a cache folder. Once filled, it needs no network."""
 
 import base64
 import hashlib
@@ -27,6 +27,10 @@ _CODEMIRROR_VERSION = "5.65.20"
 _CODEMIRROR_SHA512 = "i5dLDDxwkFCbhjvL2pNjShsojoL3XHyDwsGv1jqETUoW+lzpBKKqNTUWgQwVAOa0tUm4BwekT455ujafi8payA=="
 _CODEMIRROR_FILES = ("LICENSE", "lib/", "mode/python/", "mode/clike/", "addon/edit/matchbrackets.js")
 
+_TOKENIZERS_VERSION = "0.2.0"
+_TOKENIZERS_SHA512 = "LidMHe1FpcSYH4vcSjXooda34pC0M8m1gmDOv7SQi6Iv+ib1zX7J3sHBCC9/3FPCkn2k1b55FneVqMRxrr99pg=="
+_TOKENIZERS_FILES = ("LICENSE", "dist/tokenizers.mjs")
+
 RUNTIME_REQUIREMENTS = ("numpy==2.6.0rc1", "jinja2==3.1.6", "markupsafe==3.0.4", "micropip==0.11.1")
 
 
@@ -48,7 +52,12 @@ def pyodide() -> Path:
 
 def codemirror() -> Path:
     """The folder that holds the parts of CodeMirror that the demo uses."""
-    return entry(f"codemirror-{_CODEMIRROR_VERSION}", _fetch_codemirror)
+    return _npm_parts("codemirror", _CODEMIRROR_VERSION, _CODEMIRROR_SHA512, _CODEMIRROR_FILES)
+
+
+def tokenizers() -> Path:
+    """The folder that holds Hugging Face's tokenizers for JavaScript."""
+    return _npm_parts("@huggingface/tokenizers", _TOKENIZERS_VERSION, _TOKENIZERS_SHA512, _TOKENIZERS_FILES)
 
 
 def wheel(requirement: str) -> Path:
@@ -85,10 +94,13 @@ def _fetch_pyodide(target: Path) -> None:
         (target / PurePosixPath(path).name).write_bytes(data)
 
 
-def _fetch_codemirror(target: Path) -> None:
-    for path, data in _npm_files("codemirror", _CODEMIRROR_VERSION, _CODEMIRROR_SHA512):
-        if path.startswith(_CODEMIRROR_FILES):
-            (target / PurePosixPath(path).name).write_bytes(data)
+def _npm_parts(name: str, version: str, sha512: str, prefixes: tuple[str, ...]) -> Path:
+    def fill(target: Path) -> None:
+        for path, data in _npm_files(name, version, sha512):
+            if path.startswith(prefixes):
+                (target / PurePosixPath(path).name).write_bytes(data)
+
+    return entry(f"{PurePosixPath(name).name}-{version}", fill)
 
 
 def _npm_files(name: str, version: str, sha512: str) -> Iterator[tuple[str, bytes]]:
@@ -103,12 +115,12 @@ def _npm_files(name: str, version: str, sha512: str) -> Iterator[tuple[str, byte
 
 
 def _npm_tarball(name: str, version: str) -> bytes:
-    file_name = f"{name}-{version}.tgz"
+    file_name = f"{PurePosixPath(name).name}-{version}.tgz"
     # npm knows the user's registry, proxy and certificates, but the command must also work without Node.
     if npm := shutil.which("npm"):
         with tempfile.TemporaryDirectory() as scratch:
             run_tool([npm, "pack", f"{name}@{version}", "--pack-destination", scratch])
-            return Path(scratch, file_name).read_bytes()
+            return next(Path(scratch).iterdir()).read_bytes()
     settings = {key.lower(): value for key, value in os.environ.items()}
     registry = settings.get("npm_config_registry") or "https://registry.npmjs.org"
     with urllib.request.urlopen(f"{registry.rstrip('/')}/{name}/-/{file_name}", timeout=60) as response:

@@ -1,4 +1,4 @@
-"""The demo as static files: the page, the examples, the editor, and a Pyodide that knows where wgkernels is."""
+"""The demo as static files: the page, the examples, the editor, a tokenizer, and a Pyodide that finds wgkernels."""
 
 import hashlib
 import json
@@ -23,6 +23,7 @@ def site_files(package_url: str = PYODIDE_PACKAGES) -> dict[str, bytes]:
     sources = {path.name: path for path in resources.WEB.iterdir() if path.name != "runner"}
     sources |= {f"pyodide/{name}": pyodide / name for name in (*_PYODIDE_FILES, _PYODIDE_LOCK)}
     sources |= {f"codemirror/{path.name}": path for path in editor.iterdir() if path.suffix != ".html"}
+    sources["tokenizers"] = cache.tokenizers()
     files = {path: data for path, data in archives.read_trees(sources).items() if not path.endswith("/")}
     files |= {f"pyodide/{name}": data for name, data in supplied.items()}
     files[f"pyodide/{_PYODIDE_LOCK}"] = _lock_file(files[f"pyodide/{_PYODIDE_LOCK}"], wheels, package_url)

@@ -1,4 +1,4 @@
-"""Writes a 4-bit Llama from onnxruntime-genai's builder again, with the same weights, as each peer needs it."""
+"""Writes the builder's 4-bit Llama, whose head is its embedding, again with the same weights, as each peer needs it."""
 
 import struct
 
@@ -87,8 +87,7 @@ def _gguf_tensors(graph, weights, heads, key_heads):
     ]
     norms = _of_type(graph, "SimplifiedLayerNormalization", "SkipSimplifiedLayerNormalization")
     gains = [np.float32(weights[node.input[-1]]) for node in norms]
-    tables = [weights[node.input[0]] for node in _of_type(graph, "Gather") if node.input[1] == "input_ids"]
-    tensors = {"token_embd": tables[0], "output": head} if tables else {"token_embd": head}
+    tensors = {"token_embd": head}
     for layer in range(len(gains) // 2):
         packed, *others = products[5 * layer : 5 * layer + 5]
         by_head = packed.reshape(heads + 2 * key_heads, -1, *packed.shape[1:])

@@ -53,12 +53,12 @@ class Model:
         return json.loads(onnx_models.cached_file(f"{self.name}-expected-{digest[:12]}.json", compute).read_text())
 
 
-def stripped_from(locate):
+def stripped_from(locate, kept=()):
     """`locate` gives the path of the whole model, and may write it into the scratch folder that it is given."""
 
     def strip(path):
         with tempfile.TemporaryDirectory() as scratch:
-            stripping.strip(locate(Path(scratch)), path)
+            stripping.strip(locate(Path(scratch)), path, kept)
 
     return strip
 
@@ -76,12 +76,14 @@ def resnet(side):
     return Model(f"resnet50-{side}", "onnx's light models", stripped_from(write))
 
 
-def from_export(name, source, pattern="model.onnx"):
-    return Model(name, source, stripped_from(lambda _: next(exported(name).rglob(pattern))))
+def from_export(name, source, pattern="model.onnx", kept=()):
+    return Model(name, source, stripped_from(lambda _: next(exported(name).rglob(pattern)), kept))
 
 
 MINILM = Model("minilm", "all-MiniLM-L6-v2", stripped_from(lambda _: onnx_models.minilm()))
 SMOLLM_INT4 = from_export("smol-int4-untied", "onnxruntime-genai's builder")
+# wllama computes its own angles, so these must be the real ones.
+SMOLLM_TIED = from_export("smol-int4", "onnxruntime-genai's builder", kept=("cos_cache", "sin_cache"))
 SMOLLM_OPTIMUM = from_export("smol-optimum", "optimum")
 LLAMA_1B = Model("llama-1b", "the sizes of Llama 3.2 1B", Llama(16, 2048, 8192, 32, 8, 128256).write_stripped)
 LLAMA_TINY = Model("llama-tiny", "made up", Llama(2, 256, 512, 4, 2, 1024).write_stripped)

@@ -98,7 +98,7 @@ def generation_jobs(size):
     return [
         Job(
             "SmolLM2-135M int4 by generate",
-            models.SMOLLM_INT4,
+            models.SMOLLM_TIED,
             generating(size(PROMPT_TOKENS, 2), count, calls),
             [
                 Row("a token", token, Goal("ort", 4), Goal("ort", 10)),

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from wgkernels.cli import script_runner
+from wgkernels.cli import cache, script_runner
 from wgkernels.cli.errors import CommandError
 from wgkernels.cli.page import PyodidePage
 
@@ -34,7 +34,7 @@ def execute(options: argparse.Namespace) -> int:
         raise CommandError(f"{script} is a folder, not a script.")
     files = by_base_name([script, *options.files])
 
-    with PyodidePage(forward_stdin=True) as page:
+    with PyodidePage(folders={"tokenizers": cache.tokenizers()}, forward_stdin=True) as page:
         print(f"adapter: {page.adapter}", file=sys.stderr, flush=True)
         page.copy_in(files, _WORKING_FOLDER)
         page.run(Path(script_runner.__file__).read_text(encoding="utf-8"))
