@@ -2,6 +2,7 @@
 
   python -m tests.bench                          the targets, with the peers
   python -m tests.bench jobs                     whole models by the wall clock, cold and warm
+  python -m tests.bench arrays                   steps of NumPy programs, against NumPy and jax-js
   python -m tests.bench targets wide --json F    several groups, and keep the figures
   python -m tests.bench wide -k f16 --op DFT     some rows
   python -m tests.bench --small                  a smoke test, for a software adapter
@@ -26,6 +27,7 @@ from wgkernels.cli import cache
 from wgkernels.cli.errors import CommandError
 
 from . import peers, report
+from .arrays.measuring import measure_arrays
 from .compare import compare
 from .jobs.measuring import measure_jobs, prepare_jobs
 from .overheads import measure_overheads
@@ -34,7 +36,7 @@ from .session import Session
 from .sweep import load_trials, sweep
 from .table import GROUPS
 
-GROUP_NAMES = ["jobs", *GROUPS, "runtime"]
+GROUP_NAMES = ["jobs", "arrays", *GROUPS, "runtime"]
 
 
 def parse():
@@ -110,6 +112,8 @@ def run_groups(options):
             right = compare(session, rows, record, options)
     if "jobs" in options.groups:
         right &= measure_jobs(record, options, lambda name: holds(name, options.texts))
+    if "arrays" in options.groups:
+        right &= measure_arrays(record, options, lambda name: holds(name, options.texts))
     if "runtime" in options.groups:
         measure_overheads(record, options)
     print(report.summary(record.figures))

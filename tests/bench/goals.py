@@ -5,7 +5,7 @@ from statistics import geometric_mean
 
 from .cases import Case
 
-PEER_NAMES = {"ort": "ORT", "jax": "jax-js", "ort_capture": "ORT capture", "wllama": "wllama"}
+PEER_NAMES = {"ort": "ORT", "jax": "jax-js", "ort_capture": "ORT capture", "wllama": "wllama", "numpy": "NumPy"}
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
 # Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
@@ -14,6 +14,8 @@ MOST_DIGITS = 17  # Neighbouring floats can be the same percentage, however many
 # Each score's wording, and its usual number of digits.
 FORMATS = {
     "ort": ("{:.{}g}x ORT", 3),
+    "jax": ("{:.{}g}x jax-js", 3),
+    "numpy": ("{:.{}g}x NumPy", 3),
     "peer": ("{:.{}g}x the faster peer", 3),
     "copy": ("{:.{}%} of copy", 0),
     "dot": ("{:.{}%} of packed dot", 0),

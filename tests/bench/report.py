@@ -21,6 +21,7 @@ STATUS_WORDS = {
 }
 VERDICT_WORDS = {True: "met", False: "MISSED", None: "not judged"}
 PER_MS = {"ms": 1, "us": 1000}
+WALL_CLOCK_GROUPS = ("jobs", "arrays")
 UNSETTLED = " (CLOCK UNSETTLED)"
 FAILURE_LENGTH = 220
 SOFTWARE_WARNING = "This is a software adapter: results are checked, but NO TIME HERE IS REAL and no goal is judged."
@@ -145,9 +146,11 @@ def describe_overhead(overhead):
 
 def summary(figures):
     lines = []
-    for unit in PER_MS:
-        rows = [row for row in figures["rows"] if (row["group"] == "jobs") == (unit == "ms")]
-        lines += ["", table(rows, unit)] if rows else []
+    for group in (*WALL_CLOCK_GROUPS, None):
+        rows = [
+            row for row in figures["rows"] if group == (row["group"] if row["group"] in WALL_CLOCK_GROUPS else None)
+        ]
+        lines += ["", table(rows, "ms" if group else "us")] if rows else []
     lines += [describe_overhead(each) for each in figures["runtime"] if each.get("group") == "jobs" and "goal" in each]
     if wide := [row for row in figures["rows"] if row["group"] == "wide"]:
         for side in OUR_SIDES:

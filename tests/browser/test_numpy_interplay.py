@@ -113,7 +113,7 @@ async def test_where_python_cannot_wait_it_says_what_to_await(device, monkeypatc
 async def test_what_a_gpu_lacks_is_refused():
     await wk.get_device()
     for make in (
-        lambda: xp.zeros(3, np.float64),
+        lambda: xp.zeros(3, xp.float64),
         lambda: xp.asarray([1.0], "float64"),
         lambda: xp.ones(2).astype("u8"),
     ):
@@ -121,8 +121,7 @@ async def test_what_a_gpu_lacks_is_refused():
             make()
     with pytest.raises(ValueError, match="cannot hold"):
         xp.asarray(np.array([1e39, np.inf]))
-    for name in ("float64", "polyfit"):
-        assert not hasattr(xp, name)
+    assert not hasattr(xp, "polyfit")
     other = await wk.request_device()
     with pytest.raises(wk.CallError, match="different devices"):
         xp.ones(2) + xp.ones(2, device=other)

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import wgkernels as wk
 import wgkernels.numpy as xp
+from tests.bench.arrays.programs import PROGRAMS
 from tests.browser.numpy_programs import assert_same, outcome
 from tests.browser.probes import watched_device
-from tests.support import array_programs
 from tests.support.arrays import normal
 from wgkernels.graph.function import Function
 
@@ -48,7 +48,7 @@ def count_programs(monkeypatch):
     [("gray_scott", 24, 3), ("n_body", 50, 3), ("k_means", 300, 4), ("logistic", 300, 3), ("heat", 30, 1)],
 )
 async def test_a_loop_that_never_reads_reuses_its_program(monkeypatch, name, size, dispatches):
-    program, lowered = array_programs.PROGRAMS[name], count_programs(monkeypatch)
+    program, lowered = PROGRAMS[name], count_programs(monkeypatch)
     want = program.start(size)
     async with watched_device() as (device, seen):
         state = [xp.asarray(array, device=device) for array in want]

@@ -62,6 +62,13 @@ def test_jobs_lead_the_page_and_the_headline_names_each_loss(read):
     assert "| c | cannot open | 9 |  |  | 1× ORT: **missed** |" in page
 
 
+def test_an_array_program_is_shown_beside_numpy_and_jax(read):
+    times = {"ours": 0.5, "numpy": 10, "jax": 0.25}
+    results = {side: {"status": "ok", "ms": ms} for side, ms in times.items()}
+    runs = merge(read(record(row("kernel", 1, 2), {"group": "arrays", "name": "heat", "results": results}), "Card"))
+    assert "| heat | 0.5 | 10 | 0.25 | 20× | **0.5×** |" in markdown.page(runs)
+
+
 def test_the_headline_names_a_job_that_loses_only_without_matrices(read):
     job = row("a", 1, 4, "jobs")
     job["results"]["ours_without_matrices"] = {"status": "ok", "ms": 8}

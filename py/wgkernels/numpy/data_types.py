@@ -27,7 +27,9 @@ class FloatInfo(NamedTuple):
 
 
 def _name(value: Any) -> str:
-    return dtype_name(value if isinstance(value, type) else getattr(value, "dtype", value))
+    """Of any of NumPy's dtypes, since a question makes no array."""
+    dtype = value if isinstance(value, type) else getattr(value, "dtype", value)
+    return DEFAULTS.get(dtype) or np.dtype(dtype).name
 
 
 def finfo(type: Any, /) -> FloatInfo:
@@ -40,7 +42,9 @@ def iinfo(type: Any, /) -> np.iinfo[Any]:
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
-    return DTYPES[promoted(type(each) if type(each) in DEFAULTS else _name(each) for each in arrays_and_dtypes)]
+    return DTYPES[
+        promoted(type(each) if type(each) in DEFAULTS else dtype_name(_name(each)) for each in arrays_and_dtypes)
+    ]
 
 
 def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> bool:

@@ -13,8 +13,10 @@ from wgkernels.numpy.axes import one_axis
 from wgkernels.numpy.conversion import as_arrays, as_integers, as_shape, asarray
 from wgkernels.numpy.creation import full, positions, zeros
 from wgkernels.numpy.data_types import result_type
+from wgkernels.numpy.lazy.model import ArrayType, Step, remembered
 from wgkernels.numpy.lazy.moving import bordered, joined
-from wgkernels.numpy.lazy.views import rolled
+from wgkernels.numpy.lazy.recording import record
+from wgkernels.numpy.lazy.views import rolling
 from wgkernels.numpy.operands import lazy_of
 from wgkernels.numpy.shapes import atleast_1d, atleast_2d, broadcast_to, expand_dims, reshape
 from wgkernels.numpy.taking import take
@@ -70,16 +72,23 @@ def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> ndarra
 
 
 def roll(x: ArrayLike, /, shift: int | Sequence[int], axis: int | Sequence[int] | None = None) -> ndarray:
-    x = asarray(x)
-    shape = x._type.shape
+    if type(x) is not ndarray:
+        x = asarray(x)
     if axis is None:
-        return reshape(roll(reshape(x, -1), shift, 0), shape)
-    pairs = [(shift, axis)] if type(shift) is type(axis) is int else np.broadcast(as_integers(shift), as_integers(axis))
-    starts, axes = [0] * len(shape), []
-    for amount, each in pairs:
-        axes.append(each := one_axis(each, len(shape)))
-        starts[each] = (starts[each] - int(amount)) % (shape[each] or 1)
-    return x._of(rolled(x._lazy or x._read(), tuple(starts), axes))
+        return reshape(roll(reshape(x, -1), shift, 0), x.shape)
+    if type(shift) is not int or type(axis) is not int:
+        shift, axis = as_integers(shift), as_integers(axis)
+    step, starts = _rolling(x._type, shift, axis)
+    return x._of(record(step, (x._lazy or x._read(),), starts))
+
+
+@remembered
+def _rolling(source: ArrayType, shifts: Any, axes: Any) -> tuple[Step, tuple[int, ...]]:
+    starts: dict[int, int] = {}
+    for shift, axis in np.broadcast(np.array(shifts, object), np.array(axes, object)):
+        axis = one_axis(axis, len(source.shape))
+        starts[axis] = (starts.get(axis, 0) - shift) % (source.shape[axis] or 1)
+    return rolling(source, *starts).step, tuple(starts.get(axis, 0) for axis in range(len(source.shape)))
 
 
 def tile(x: ArrayLike, repetitions: int | Sequence[int], /) -> ndarray:

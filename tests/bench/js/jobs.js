@@ -1,4 +1,5 @@
-// What the `jobs` group needs of JavaScript, as the global `jobs`.
+// What the `jobs` and `arrays` groups need of JavaScript, as the global `jobs`.
+import { openJaxProgram } from "./jax-programs.js";
 import { JobLog } from "./job-log.js";
 import * as ortGeneration from "./ort-generation.js";
 import * as ortJob from "./ort-job.js";
@@ -15,4 +16,18 @@ function hideFeatures(names) {
   });
 }
 
-globalThis.jobs = { describeAdapter, hideFeatures, JobLog, ort: { ...ortJob, ...ortGeneration }, wllama };
+/** Its clock hooks into WebGPU, so it is imported only once all else is timed. */
+async function measureCopy() {
+  const { measureCeilings } = await import("./ceilings.js");
+  return (await measureCeilings(["copy"])).rates;
+}
+
+globalThis.jobs = {
+  describeAdapter,
+  hideFeatures,
+  JobLog,
+  measureCopy,
+  openJaxProgram,
+  ort: { ...ortJob, ...ortGeneration },
+  wllama,
+};

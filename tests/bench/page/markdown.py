@@ -2,7 +2,7 @@
 
 from ..goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, against_peers, gpu_ms, lead
 from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, time_cell
-from . import jobs
+from . import arrays, jobs
 from .cells import cards, figures_table, goal_cell, paragraph, slower_rows, table, times
 from .runs import ceiling_ms, figures_of, rows_of
 
@@ -146,6 +146,7 @@ def page(runs):
         ),
         summary(runs),
         *jobs.section(runs),
+        *arrays.section(runs),
         "## Kernels",
         f"![{CEILING_CHART_TEXT}]({CEILING_CHART})",
         f"![{LEAD_CHART_TEXT}]({LEAD_CHART})",

@@ -15,7 +15,7 @@ DEEP = 64
 
 _MOST_WAITING = 32
 _MOST_SITES = 1024
-_PACKAGE = "wgkernels.numpy"
+_PACKAGES = frozenset({"wgkernels.numpy", "wgkernels.numpy.lazy"})
 
 _bits: dict[tuple[int, int], tuple[int, CodeType]] = {}
 _latest_site = 0
@@ -59,14 +59,15 @@ def _consider_cutting(lazy: Lazy) -> None:
         is_due = bool(lazy.sites & site) and site != _latest_site and _has_come_through(lazy, site)
         lazy.sites |= site
         lazy.site = _latest_site = site
-    limit = DEEP if _cut_sites & site else 2 * DEEP
-    if (lazy.depth == DEEP + 1 or lazy.depth > limit) and _measure(lazy, set()) > limit:
-        _cut_sites |= site
-        is_due = True
+    if lazy.depth > DEEP:
+        limit = DEEP if _cut_sites & site else 2 * DEEP
+        if (lazy.depth == DEEP + 1 or lazy.depth > limit) and _measure(lazy, set()) > limit:
+            _cut_sites |= site
+            is_due = True
     if is_due or lazy.step.shrinks:
         waiting.append(ref(lazy))
-    if is_due or len(waiting) >= _MOST_WAITING:
-        _due = lazy.type.runtime
+        if is_due or len(waiting) >= _MOST_WAITING:
+            _due = lazy.type.runtime
 
 
 def _has_come_through(lazy: Lazy, site: int) -> bool:
@@ -90,7 +91,7 @@ def _caller() -> int:
     """The bit of the instruction that called into this package."""
     global _cut_sites
     frame: FrameType = sys._getframe(3)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_PACKAGE):
+    while frame.f_globals.get("__package__") in _PACKAGES and frame.f_back:
         frame = frame.f_back
     code = frame.f_code
     site = (id(code), frame.f_lasti)

@@ -73,13 +73,9 @@ def stretched(lazy: Lazy, shape: Shape) -> Lazy:
     return lazy if lazy.type.shape == shape else follow(lazy, (broadcast(lazy.type, shape),))
 
 
-def rolled(lazy: Lazy, starts: tuple[int, ...], axes: Sequence[int]) -> Lazy:
-    """Each of the axes begins at its start, which is within it, and goes round."""
-    return record(_rolling(lazy.type, *axes).step, (lazy,), starts)
-
-
 @remembered
-def _rolling(type: ArrayType, *axes: int) -> Mapping:
+def rolling(type: ArrayType, *axes: int) -> Mapping:
+    """Each of the axes begins at its start, which is within it, and goes round."""
     return Mapping(type, type.shape, tuple((axis, axis in axes, 1) for axis in range(len(type.shape))), wraps=True)
 
 

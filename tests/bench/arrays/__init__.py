@@ -1,0 +1,1 @@
+"""The `arrays` group: the time of one step of a program that runs unchanged on NumPy."""
