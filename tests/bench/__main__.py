@@ -3,6 +3,7 @@
   python -m tests.bench                          the targets, with the peers
   python -m tests.bench jobs                     whole models by the wall clock, cold and warm
   python -m tests.bench arrays                   steps of NumPy programs, against NumPy and jax-js
+  python -m tests.bench drawn --seed 7           kernels on shapes that are drawn at random
   python -m tests.bench targets wide --json F    several groups, and keep the figures
   python -m tests.bench wide -k f16 --op DFT     some rows
   python -m tests.bench --small                  a smoke test, for a software adapter
@@ -20,6 +21,7 @@ The exit status is 1 if a row of ours failed or was wrong. A missed goal or a ba
 """
 
 import argparse
+import random
 import sys
 from pathlib import Path
 
@@ -51,11 +53,14 @@ def parse():
     add("--no-peers", dest="peers", action="store_const", const=[], help="time wgkernels alone")
     add("--one-side", dest="both_sides", action="store_false", help="do not time us again without subgroup matrices")
     add("--profile", action="store_true", help="print cProfile's view of our side of each job, and GPU time by kernel")
+    add("--seed", type=int, default=random.randrange(10**6), help="draws the shapes of `drawn` (default: a new one)")
     add("--small", action="store_true", help="shrink the table's shapes")
     add("--json", type=Path, metavar="PATH", help="write the figures here, after every row")
     add("--prepare", action="store_true", help="fill the cache, after which a run needs neither Node nor the network")
     add("--sweep", nargs="+", type=Path, metavar="FILE", help="run the TRIALS of these files instead of the table")
-    add("--seconds", type=float, default=float("inf"), help="start no trial of a file after this long on it")
+    add(
+        "--seconds", type=float, default=float("inf"), help="start no kernel's row, or trial of a file, after this long"
+    )
     add("--out", type=Path, metavar="DIR", help="write a text file here for each sweep file, and each job's profile")
     add("--samples", type=int, help="how many samples a median is of (default: 5, and 3 in a sweep)")
     add(
@@ -75,12 +80,17 @@ def holds(text, wanted):
 
 
 def select_rows(options):
-    rows = [(group, row) for group in dict.fromkeys(options.groups) for row in GROUPS.get(group, [])]
+    rows = [
+        (group, row)
+        for group in dict.fromkeys(options.groups)
+        if group in GROUPS
+        for row in GROUPS[group](options.seed)
+    ]
     chosen = [row for _, row in rows if holds(row.case.name, options.texts) and holds(row.case.op, options.ops)]
     if not chosen:
         raise CommandError("No row of these groups matches.")
-    aligned = [row.aligned for row in chosen]
-    return [(group, row) for group, row in rows if row in chosen or row.case in aligned]
+    baselines = [row.baseline for row in chosen]
+    return [(group, row) for group, row in rows if row in chosen or row.case in baselines]
 
 
 def prepare(options):

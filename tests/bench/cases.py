@@ -163,6 +163,21 @@ class MatMulInteger(Case):
         return replace(self, m=shrink(self.m), k=shrink(self.k), n=shrink(self.n))
 
 
+class PackedMatMulInteger(MatMulInteger):
+    """What a model runs where B is a weight, which then takes a byte a value. B must be "u8"."""
+
+    op = "wgkernels.PackedMatMulInteger"
+    input_names = ("a", "b", "a_zero_point", "b_zero_point")  # By position: this operator's are A and B.
+
+    @property
+    def name(self):
+        return f"Packed{super().name}"
+
+    @property
+    def inputs(self):
+        return tuple(replace(port, constant=port.name == "b") for port in super().inputs)
+
+
 @dataclass(frozen=True)
 class SkipNorm(Case):
     """SkipSimplifiedLayerNormalization of rows x length, with the normalized output alone."""

@@ -130,6 +130,14 @@ def reduce_sum(x, axes):
     return x.sum(tuple(axes))
 
 
+def reduce_mean(x, axes):
+    return x.mean(tuple(axes))
+
+
+def reduce_max(x, axes):
+    return x.max(tuple(axes))
+
+
 def reduction(name, shape, axes, formula, dtype="f32"):
     output = Port("y", tuple(1 if axis in axes else size for axis, size in enumerate(shape)), dtype)
     options = {"host_inputs": {"axes": axes}, "batched": int(0 not in axes), "label": f"over {axes}"}
@@ -184,14 +192,11 @@ PRODUCTS = [
     for case in [
         SplitGemm(4096, 4096, 4096, bias=True, relu=True),
         matmul((384, 128, 32), (384, 32, 128)),
-        conv((32, 256, 14, 14), 256, 3),
         conv((32, 256, 14, 14), 256, 3, "f16"),
         conv((16, 144, 56, 56), 144, 3, group=144),
         matmul_nbits(1, 4096, 14336),
         matmul_nbits(1, 4096, 14336, "f16"),
         matmul_nbits(512, 4096, 4096),
-        matmul_nbits(512, 4096, 4096, "f16"),
-        matmul_nbits(512, 4096, 4096, "f16", narrows=True),
     ]
 ]
 

@@ -2,7 +2,6 @@
 
 import gc
 from contextlib import contextmanager
-from dataclasses import asdict
 
 import numpy as np
 from js import Object
@@ -10,8 +9,8 @@ from pyodide.ffi import create_proxy, to_js
 
 import wgkernels as wk
 
-from .cases import DTYPES, Dft, Rfftn
-from .goals import PEER_TOLERANCE
+from .cases import DTYPES, Dft, PackedMatMulInteger, Rfftn
+from .goals import NOT_MEASURED, PEER_TOLERANCE
 from .single import Operator
 from .workload import Workload
 
@@ -35,7 +34,7 @@ def verdict(error, tolerance):
 
 def by_port(case, kernel, tensors):
     """The inputs under the kernel's names for them, and its name for the output."""
-    if not isinstance(case, Operator):
+    if not isinstance(case, Operator | PackedMatMulInteger):
         return tensors, case.output.name
     ports = zip(kernel._package.inputs, case.input_names, strict=False)
     return {port: tensors[name] for port, name in ports if name}, next(iter(kernel._package.outputs))
@@ -126,24 +125,28 @@ class Contenders:
         for trial in trials:
             kernel = await self._kernel(trial)
             inputs, output_name = by_port(case, kernel, specs)
-            plans.append(kernel.explain(inputs, attrs=case.attrs, outputs={output_name: case.output.shape}).passes)
+            outputs = {output_name: case.output.shape}
+            plans.append(kernel.explain(inputs, attrs=case.attrs, outputs=outputs, tunables=trial.tunables).passes)
         return {"same": all(plan == plans[0] for plan in plans)}
 
     async def ort(self, case, part, model, layout, samples, queued=0):
         """`part` is what the model computes, from some of the inputs of `case`."""
         arrays = self._load(case).arrays
         inputs = {port.name: arrays[port.name] for port in part.inputs}
-        result = await self._peer("ort", {"model": model, "layout": layout}, inputs, part, samples, queued)
+        description = {
+            "model": model,
+            "layout": layout,
+            "weights": [port.name for port in part.inputs if port.constant],
+        }
+        result = await self._peer("ort", description, inputs, part, samples, queued)
         return result or {"status": "cpu"}
 
     async def jax(self, case, samples, queued=0):
-        if isinstance(case, Operator):
-            return {"status": "absent"}
         inputs = self._load(case).arrays
         if isinstance(case, Dft):
             inputs = dict(zip(("real", "imag"), np.moveaxis(inputs["input"], -1, 0), strict=False))
-        description = asdict(case) | {"kind": type(case).__name__, "attrs": case.attrs}
-        return await self._peer("jax", description, inputs, case, samples, queued) or {"status": "absent"}
+        description = {"kind": "Rfftn" if isinstance(case, Rfftn) else case.op.rpartition(".")[2], "attrs": case.attrs}
+        return await self._peer("jax", description, inputs, case, samples, queued) or NOT_MEASURED
 
     async def _peer(self, name, description, arrays, case, samples, queued):
         inputs = [{"name": port, "shape": array.shape, "dtype": array.dtype.name} for port, array in arrays.items()]

@@ -1,7 +1,7 @@
 """What a row of the benchmark is held to. Cards differ, so nearly every goal is a ratio within one run."""
 
-from dataclasses import dataclass
-from statistics import geometric_mean
+from dataclasses import dataclass, field
+from statistics import geometric_mean, median
 
 from .cases import Case
 
@@ -10,6 +10,7 @@ LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
 # Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
 PEER_TOLERANCE = 0.05
+NOT_MEASURED = {"status": "skipped"}
 MOST_DIGITS = 17  # Neighbouring floats can be the same percentage, however many digits are shown.
 # Each score's wording, and its usual number of digits.
 FORMATS = {
@@ -19,7 +20,7 @@ FORMATS = {
     "peer": ("{:.{}g}x the faster peer", 3),
     "copy": ("{:.{}%} of copy", 0),
     "dot": ("{:.{}%} of packed dot", 0),
-    "aligned": ("{:.{}%} of aligned", 0),
+    "baseline": ("{:.{}%} of its baseline", 0),
     "tera": ("{:.{}g} TOP/s", 3),
 }
 
@@ -55,7 +56,12 @@ class Row:
     must: Goal | None = None
     aim: Goal | None = None
     must_without_matrices: Goal | None = None  # If it differs from `must`.
-    aligned: Case | None = None  # The case whose rate this one should keep. Such a row has no peers.
+    aim_without_matrices: Goal | None = None
+    baseline: Case | None = None  # An earlier row's case, whose rate this one should keep.
+    has_peers: bool = True
+    tunables: dict | None = field(default=None, hash=False)
+    label: str = ""  # Tells apart rows of one case.
+    family: str = ""  # Of a drawn shape.
     queued: int = 0  # If set, the time is the wall time of one call among this many, each fed by the last.
     too_slow: str = ""  # A peer that is not run, because it would hold the GPU for seconds or minutes.
     source: str = ""  # Where the shape comes from.
@@ -87,17 +93,23 @@ def against_peers(rows, side):
     for row in rows:
         results = row["results"]
         peer_ms, our_ms = faster_peer_ms(results), gpu_ms(results.get(side, results["ours"]))
-        if not our_ms:
+        if not our_ms and results.get(side) != NOT_MEASURED:
             missing.append(row["name"])
-        elif peer_ms:
+        elif our_ms and peer_ms:
             ratios.append(peer_ms / our_ms)
             if our_ms >= peer_ms > LOSS_FLOOR_MS:
                 losses.append({"name": row["name"], "ratio": peer_ms / our_ms})
-    mean = geometric_mean(ratios) if ratios else None
-    return {"geometric_mean": mean, "compared": len(ratios), "losses": losses, "without_our_time": missing}
+    return {
+        "geometric_mean": geometric_mean(ratios) if ratios else None,
+        "median": median(ratios) if ratios else None,
+        "least": min(ratios, default=None),
+        "compared": len(ratios),
+        "losses": losses,
+        "without_our_time": missing,
+    }
 
 
-def scores(case, ms, results, ceilings, aligned_tera=None):
+def scores(case, ms, results, ceilings, baseline_tera=None):
     """Every score that can be had for our time `ms`, given the peers' `results`."""
 
     def ratio(value, base):
@@ -110,6 +122,6 @@ def scores(case, ms, results, ceilings, aligned_tera=None):
         "dot": ratio(tera, ceilings.get("packed_dot")),
         "ort": ratio(gpu_ms(results.get("ort")), ms),
         "peer": ratio(faster_peer_ms(results), ms),
-        "aligned": ratio(tera, aligned_tera),
+        "baseline": ratio(tera, baseline_tera),
     }
     return {name: value for name, value in found.items() if value is not None}

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import StringStringEntryProto, TensorProto, helper, numpy_helper
 
 from .attention import GROUPED, MULTI_HEAD, Attention
-from .cases import DTYPES, Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
+from .cases import Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
 from .single import Operator
 
 
@@ -97,12 +97,29 @@ def graphs(case):
             return [Graph(list(rfftn_nodes(case)), case)]
 
 
-def serialize(graph):
-    def value_info(port):
-        element = helper.np_dtype_to_tensor_dtype(np.dtype(DTYPES[port.dtype]))
-        return helper.make_tensor_value_info(port.name, element, port.shape)
+def element_type(port):
+    return helper.np_dtype_to_tensor_dtype(port.numpy_dtype)
 
-    inputs = [value_info(port) for port in graph.case.inputs]
-    body = helper.make_graph(graph.nodes, "bench", inputs, [value_info(graph.case.output)])
+
+def value_info(port):
+    return helper.make_tensor_value_info(port.name, element_type(port), port.shape)
+
+
+def weight(port):
+    """ORT too may repack a constant once. Its bytes are made in the browser, as external data under its name."""
+    entries = {"location": port.name, "offset": "0", "length": str(port.nbytes)}
+    return TensorProto(
+        name=port.name,
+        dims=port.shape,
+        data_type=element_type(port),
+        data_location=TensorProto.EXTERNAL,
+        external_data=[StringStringEntryProto(key=key, value=value) for key, value in entries.items()],
+    )
+
+
+def serialize(graph):
+    inputs = [value_info(port) for port in graph.case.inputs if not port.constant]
+    weights = [weight(port) for port in graph.case.inputs if port.constant]
+    body = helper.make_graph(graph.nodes, "bench", inputs, [value_info(graph.case.output)], weights)
     opsets = [helper.make_opsetid("", graph.opset), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(body, opset_imports=opsets, ir_version=8).SerializeToString()

@@ -55,7 +55,7 @@ def fits(case, info):
 
 
 async def planning(cases):
-    """For each case in turn, the seconds that its plan takes, and whether it has a shader that no earlier one had."""
+    """For each case in turn, the seconds that its plan takes, and how many of its shaders no earlier one had."""
     import wgkernels as wk
     from wgkernels.plan import Request, make_plan
 
@@ -67,7 +67,7 @@ async def planning(cases):
         plan = make_plan(kernel._package, request, kernel.device.info)
         seconds = time.perf_counter() - start
         texts = {step.wgsl for step in plan.passes}
-        outcomes.append({"name": case.name, "seconds": seconds, "compiles": not texts <= shaders})
+        outcomes.append({"name": case.name, "seconds": seconds, "new_shaders": len(texts - shaders)})
         shaders |= texts
     return outcomes
 

@@ -19,7 +19,7 @@ LEAST_TRANSFER_PERCENT = 80
 
 TINY = Gemm(16, 16, 16)
 TRANSFER_MIB = (4, 64)
-BATCH_SIZES = range(200, 224)
+LARGEST_BATCH = 512
 TIMEOUT_SECONDS = 300
 
 # By operator: a typical call for a given batch size.
@@ -99,7 +99,7 @@ def start_figures(interpreter, operator):
     yield figure(f"First result: {operator}", sum(stages.values()) * 1000, "ms", most=MOST_FIRST_RESULT_MS, note=note)
 
 
-def planning_figures(interpreter, operator):
+def planning_figures(interpreter, operator, small):
     kind = type(OPERATORS[operator](1))
     cases = [row.case for row in (*WIDE, *TARGETS) if type(row.case) is kind]
     outcomes = interpreter.probe("planning", cases)
@@ -109,9 +109,11 @@ def planning_figures(interpreter, operator):
     note = outcomes[times.index(max(times))]["name"]
     yield figure(f"New shape, slowest: {operator}", max(times), "ms", most=MOST_PLANNING_MS, note=note)
 
-    _, *later = interpreter.probe("planning", [OPERATORS[operator](batch) for batch in BATCH_SIZES])
-    compiling = sum(outcome["compiles"] for outcome in later)
-    yield figure(f"New batch sizes that compile: {operator}", compiling, f"of {len(later)}")
+    batches = range(1, (8 if small else LARGEST_BATCH) + 1)
+    outcomes = interpreter.probe("planning", [OPERATORS[operator](batch) for batch in batches])
+    counts = [outcome["new_shaders"] for outcome in outcomes]
+    note = "new at " + ", ".join(str(batch) for batch, count in zip(batches, counts, strict=True) if count)
+    yield figure(f"Batch sizes 1 to {batches[-1]}: {operator}", sum(counts), "shaders", note=note)
 
 
 def call_figures(interpreter, operator):
@@ -141,6 +143,6 @@ def measure_overheads(record, options):
         for operator, interpreter in zip(OPERATORS, interpreters.each_cold(), strict=True):
             record.set_adapter(interpreter.probe("describe_adapter"))
             record.add_overheads(start_figures(interpreter, operator))
-            record.add_overheads(planning_figures(interpreter, operator))
+            record.add_overheads(planning_figures(interpreter, operator, options.small))
             record.add_overheads(call_figures(interpreter, operator))
         record.add_overheads(general_figures(interpreter, options.small))

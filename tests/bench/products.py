@@ -48,7 +48,7 @@ def conv(shape, filters, window, dtype="f32", stride=1, group=1):
     """A square window with a bias, padded by half its size."""
     depth = shape[1] // group * window**2
     weights = Port("w", (filters, shape[1] // group, window, window), dtype, depth**-0.5, constant=True)
-    inputs = (Port("x", shape, dtype), weights, Port("b", (filters,), dtype))
+    inputs = (Port("x", shape, dtype), weights, Port("b", (filters,), dtype, constant=True))
     output = Port("y", (shape[0], filters, *(-(-size // stride) for size in shape[2:])), dtype)
     attributes = {"strides": [stride] * 2, "pads": [window // 2] * 4, "group": group}
     label = f"by {times(weights.shape)}" + f" stride {stride}" * (stride > 1)
@@ -81,7 +81,11 @@ class MatMulNBits(Operator):
 def matmul_nbits(m, k, n, dtype="f32", bits=4, narrows=False):
     """Blocks of 32, without zero points. One that `narrows` allows A to be rounded to 8 bits."""
     weights = Port("b", (n, k // 32, 4 * bits), "u8", constant=True)
-    inputs = (Port("a", (m, k), dtype), weights, Port("scales", (n, k // 32), dtype, 2.0**-bits * k**-0.5))
+    inputs = (
+        Port("a", (m, k), dtype),
+        weights,
+        Port("scales", (n, k // 32), dtype, 2.0**-bits * k**-0.5, constant=True),
+    )
     attributes = {"K": k, "N": n, "bits": bits, "block_size": 32} | ({"accuracy_level": 4} if narrows else {})
     options = {
         "label": f"by {k}x{n} in {bits} bits" + ", accuracy level 4" * narrows,

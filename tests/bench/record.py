@@ -14,6 +14,8 @@ class Record:
             "format": 1,
             "small": options.small,
             "profiled": options.profile,
+            "both_sides": options.both_sides,
+            "seed": options.seed,
             "samples": options.samples or SAMPLES,
             "peers": {peer: peers.version_and_build(peer) for peer in options.peers},
             "rows": [],

@@ -1,6 +1,7 @@
 """Turns results into text."""
 
-from .goals import LEAST_MEAN_LEAD, PEER_NAMES, against_peers
+from .drawn import FAMILIES
+from .goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, PEER_NAMES, against_peers
 
 OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
 CONTENDERS = OUR_SIDES | PEER_NAMES
@@ -14,7 +15,7 @@ CEILING_UNITS = {
 STATUS_WORDS = {
     "absent": "absent",
     "cpu": "on the CPU",
-    "skipped": "too slow",
+    "skipped": "not measured",
     "failed": "FAILED",
     "wrong": "WRONG",
     "refused": "cannot open",
@@ -138,6 +139,27 @@ def describe_standing(side, standing):
         yield f"wide, {OUR_SIDES[side]}: {len(standing['without_our_time'])} cases are absent, failed or wrong"
 
 
+def by_family(rows):
+    """The drawn rows of each family, of the core operators, and all."""
+    parts = {family.name: [row for row in rows if row["family"] == family.name] for family in FAMILIES}
+    core = [row for family in FAMILIES if family.is_core for row in parts[family.name]]
+    return {name: part for name, part in (parts | {"the core operators": core, "all": rows}).items() if part}
+
+
+def describe_drawn(rows):
+    for side in reversed(OUR_SIDES):
+        yield OUR_SIDES[side]
+        for name, part in by_family(rows).items():
+            standing = against_peers(part, side)
+            if standing["compared"]:
+                mean, middle, least = (number(standing[key]) for key in ("geometric_mean", "median", "least"))
+                count = f"{standing['compared']} of {len(part)}"
+                yield f"  {name:20}mean {mean}x, median {middle}x, least {least}x, on {count}"
+        losses = [f"{loss['name']} ({number(loss['ratio'])}x)" for loss in against_peers(rows, side)["losses"]]
+        yield f"  losses where a peer takes over {LOSS_FLOOR_MS * 1000:.0f} us (must: none): {len(losses)}"
+        yield from (f"    {loss}" for loss in losses)
+
+
 def describe_overhead(overhead):
     verdict = f", for {overhead['goal']}: {VERDICT_WORDS[overhead['met']]}" if "goal" in overhead else ""
     note = f"  ({overhead['note']})" if overhead["note"] else ""
@@ -155,6 +177,9 @@ def summary(figures):
     if wide := [row for row in figures["rows"] if row["group"] == "wide"]:
         for side in OUR_SIDES:
             lines += describe_standing(side, against_peers(wide, side))
+    if drawn := [row for row in figures["rows"] if row["group"] == "drawn"]:
+        lines += ["", f"The lead over the faster peer on the shapes of the seed {figures['seed']}:"]
+        lines += describe_drawn(drawn)
     if figures["adapter"]["software"]:
         lines.append(SOFTWARE_WARNING)
     return "\n".join(lines)

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from .cases import Dft, Gemm, MatMulInteger, MaxPool, Rfftn, SkipNorm
 from .catalogue import CATALOGUE
+from .drawn import drawn_rows
 from .goals import Goal, Row
-
-SQUARE_F16 = Gemm(4096, 4096, 4096, "f16", bias=True, relu=True)
-SQUARE_F32 = Gemm(4096, 4096, 4096, "f32", bias=True, relu=True)
+from .priorities import PRIORITIES, SQUARE_F16, SQUARE_F32, SQUARES
 
 
 def beside(aligned):
@@ -15,14 +14,13 @@ def beside(aligned):
     off_tile = [replace(aligned, m=size, k=size, n=size) for size in (4095, 4097)]
     transposed = [replace(aligned, trans=trans) for trans in ("A", "B", "AB")]
     return [
-        *(Row(case, Goal("aligned", 0.7), aligned=aligned) for case in off_tile),
-        *(Row(case, Goal("aligned", 0.8), aligned=aligned) for case in transposed),
+        *(Row(case, Goal("baseline", 0.7), baseline=aligned, has_peers=False) for case in off_tile),
+        *(Row(case, Goal("baseline", 0.8), baseline=aligned, has_peers=False) for case in transposed),
     ]
 
 
 TARGETS = [
-    Row(SQUARE_F16, Goal("ort", 8), Goal("ort", 16), must_without_matrices=Goal("ort", 1.5)),
-    Row(SQUARE_F32, Goal("ort", 1.8), Goal("ort", 4)),
+    *SQUARES,
     Row(Gemm(512, 768, 3072, "f16", bias=True), Goal("ort", 4), Goal("ort", 8), must_without_matrices=Goal("ort", 1.5)),
     Row(Gemm(512, 768, 3072, "f32", bias=True), Goal("ort", 1.4), Goal("ort", 3)),
     Row(Gemm(1, 4096, 16384, "f32", trans="B"), Goal("copy", 0.8), Goal("copy", 0.98)),
@@ -127,4 +125,10 @@ TOO_SLOW = {
 
 WIDE = [Row(case, too_slow=TOO_SLOW.get(case, ""), source=source) for case, source in WIDE_CASES]
 
-GROUPS = {"targets": TARGETS, "wide": WIDE, "catalogue": CATALOGUE}
+GROUPS = {
+    "drawn": drawn_rows,
+    "priorities": lambda seed: PRIORITIES,
+    "targets": lambda seed: TARGETS,
+    "wide": lambda seed: WIDE,
+    "catalogue": lambda seed: CATALOGUE,
+}

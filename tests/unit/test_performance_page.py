@@ -45,7 +45,7 @@ def test_later_rows_replace_earlier_ones_in_place_and_keep_their_own_card(read):
     page = markdown.page(runs)
     loss = "| a | 4000 | 2000 | **0.5×** | 50% | 8× ORT: **missed, 0.5×** | New |"
     assert f"{loss}\n| b | 2000 | 16000 | 8× | 50% |  | Old |" in page
-    assert "**2× as fast**" in page and "slower on 1 of them" in " ".join(page.split())
+    assert "**2× as fast**" in page and "slower on 1 of them without" in " ".join(page.split())
     assert markdown.page(merge(read(dump_runs(runs)))) == page
 
 
@@ -73,7 +73,28 @@ def test_the_headline_names_a_job_that_loses_only_without_matrices(read):
     job = row("a", 1, 4, "jobs")
     job["results"]["ours_without_matrices"] = {"status": "ok", "ms": 8}
     headline = " ".join(markdown.headline(merge(read(record(job, row("kernel", 1, 2)), "New"))).split())
-    assert "It is slower on none of them." in headline and "There it is also slower on a (0.5×)." in headline
+    assert "is **0.5× as fast** as the fastest peer without subgroup matrices" in headline
+    assert "and 4× with them" in headline and "It is slower on a (0.5×)." in headline
+
+
+def test_a_run_on_one_side_claims_nothing_of_the_other(read):
+    jobs = read(record(row("a", 1, 4, "jobs")) | {"both_sides": False}, "New")
+    runs = merge([*read(record(row("kernel", 1, 2)), "New"), *jobs])
+    headline = " ".join(markdown.headline(runs).split("\n\n")[0].split())
+    assert "**4× as fast** as the fastest peer with subgroup matrices" in headline and "no result" not in headline
+    assert "| a | not measured | 4, ORT | 4× |" in markdown.page(runs)
+
+
+def test_the_headline_is_of_the_latest_seeds_shapes_alone(read):
+    def drawn(seed, **leads):
+        rows = [row(name, 1, lead, "drawn") | {"family": name.split("_")[0]} for name, lead in leads.items()]
+        return read(record(*rows, row("tuned", 1, 100)) | {"seed": seed}, "New")
+
+    runs = merge([*drawn(1, DFT_a=50), *drawn(2, DFT_b=16, Conv_a=0.5, Conv_b=1)])
+    page = " ".join(markdown.page(runs).split())
+    assert "Over 3 shapes drawn at random" in page and "**2× as fast**" in page and "median without them is 1×" in page
+    assert "of the seed 2. It is slower on Conv_a (0.5×)." in page and "DFT_a" not in page
+    assert "| Conv | 2 | **0.707×** | **0.75×** | **0.5×** | 1 |" in page
 
 
 def test_a_bar_is_the_ceilings_time_over_its_own(read):

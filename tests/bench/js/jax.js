@@ -1,62 +1,41 @@
 // jax-js as a contender: each case is one jitted function of arrays that are already on the GPU.
+import { functionsOf } from "./jax-functions.js";
 import { pickRuns } from "./readback.js";
 
-let jax, np;
+let jax, np, functions;
 
 export async function load(folder) {
   jax = await import(`${folder}/index.js`);
   np = jax.numpy;
+  functions = functionsOf(jax);
   if (!(await jax.init("webgpu")).includes("webgpu")) throw Error("jax-js found no WebGPU device");
   jax.defaultDevice("webgpu");
 }
 
-// By the name of the case's class. jax-js has no 8-bit integers, and holds a complex array as two real ones.
-const FUNCTIONS = {
-  Gemm:
-    ({ trans, relu }) =>
-    (a, b, bias) => {
-      const product = np.matmul(trans.includes("A") ? a.transpose() : a, trans.includes("B") ? b.transpose() : b);
-      const sum = bias ? product.add(bias) : product;
-      return relu ? jax.nn.relu(sum) : sum;
-    },
-  SkipNorm:
-    ({ attrs }) =>
-    (input, skip, gamma, bias) => {
-      const { dtype } = input;
-      const sum = (bias ? input.add(skip).add(bias) : input.add(skip)).astype(np.float32);
-      const meanSquare = np.square(sum.ref).mean(-1, { keepdims: true });
-      return sum
-        .div(np.sqrt(meanSquare.add(attrs.epsilon)))
-        .mul(gamma)
-        .astype(dtype);
-    },
-  MaxPool:
-    ({ attrs, pad }) =>
-    (x) => {
-      const pool = (padded) => jax.lax.reduceWindow(padded, np.max, attrs.kernel_shape, attrs.strides);
-      if (!pad) return pool(x);
-      // Its padding is always zeros, so the padding is found again from a padded array of ones.
-      const widths = x.shape.map((_, axis) => (axis < 2 ? [0, 0] : [pad, pad]));
-      const inside = np.pad(np.ones(x.shape, { dtype: x.dtype }), widths).greater(0);
-      return pool(np.where(inside, np.pad(x, widths), -Infinity));
-    },
-  Dft:
-    ({ axis, inverse }) =>
-    (real, imag) =>
-      imag ? (inverse ? np.fft.ifft : np.fft.fft)({ real, imag }, axis) : np.fft.rfft(real, axis),
-  Rfftn: () => (real) => np.fft.rfftn(real),
+const VALUES = {
+  float32: Float32Array,
+  float16: Float16Array,
+  uint8: Uint8Array,
+  int8: Int8Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
 };
 
-function upload({ bytes, shape, dtype }) {
-  const Values = dtype === "float16" ? Float16Array : Float32Array;
-  return np.array(new Values(bytes.buffer, bytes.byteOffset, bytes.length / Values.BYTES_PER_ELEMENT), { shape });
+/** Integers are held in 32 bits each, except that the bytes of packed weights make up words. */
+function upload({ bytes, shape, dtype }, hasPackedBytes) {
+  const view = (Values) => new Values(bytes.buffer, bytes.byteOffset, bytes.length / Values.BYTES_PER_ELEMENT);
+  if (dtype === "uint8" && hasPackedBytes)
+    return np.array(view(Uint32Array), { shape: shape.with(-1, shape.at(-1) / 4) });
+  const values = view(VALUES[dtype]);
+  if (dtype.startsWith("float")) return np.array(values, { shape });
+  return np.array(new Int32Array(dtype === "int64" ? Array.from(values, Number) : values), { shape });
 }
 
-/** Gives null if jax-js cannot express the case. */
-export async function open(description, inputs) {
-  if (!(description.kind in FUNCTIONS)) return null;
-  const compiled = jax.jit(FUNCTIONS[description.kind](description));
-  const [first, ...others] = inputs.map(upload);
+/** Gives null if the case has not been written for jax-js. */
+export async function open({ kind, attrs }, inputs) {
+  if (!(kind in functions)) return null;
+  const compiled = jax.jit(functions[kind](attrs));
+  const [first, ...others] = inputs.map((input) => upload(input, kind === "MatMulNBits"));
   const call = (input = first.ref) => compiled(input, ...others.map((array) => array.ref));
   const finish = async (output) => jax.tree.dispose(await jax.blockUntilReady(output));
   return {

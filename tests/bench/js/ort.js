@@ -24,11 +24,14 @@ function upload(device, { bytes, shape, dtype }) {
 }
 
 /** Gives null if some of the model would run on the CPU. */
-export async function open({ model, layout }, inputs) {
+export async function open({ model, layout, weights }, arrays) {
+  const isWeight = ({ name }) => weights.includes(name);
+  const inputs = arrays.filter((array) => !isWeight(array));
   let session;
   try {
     session = await ort.InferenceSession.create(model, {
       executionProviders: [{ ...PROVIDER, preferredLayout: layout }],
+      externalData: arrays.filter(isWeight).map(({ name, bytes }) => ({ path: name, data: bytes })),
       preferredOutputLocation: "gpu-buffer",
       logSeverityLevel: 4,
       extra: { session: { disable_cpu_ep_fallback: "1" } },

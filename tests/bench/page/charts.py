@@ -3,9 +3,10 @@
 import math
 from html import escape
 
-from ..goals import against_peers, gpu_ms, lead
-from ..report import number, time_cell
-from .cells import cards
+from ..goals import gpu_ms, lead
+from ..report import time_cell
+from .cells import PLAIN, cards
+from .kernels import headline_rows
 from .runs import ceiling_ms, rows_of
 
 WIDTH = 900
@@ -79,11 +80,15 @@ def against_the_ceiling(runs):
     return document(title, SERIES, y + MARGIN, axis + parts)
 
 
+def operator_of(row):
+    return row.get("family") or row["op"].rpartition(".")[2]
+
+
 def against_the_peers(runs):
-    """A dot for each wide shape, on a logarithmic scale, with a line for each operator."""
+    """A dot for each of the headline's shapes, on a logarithmic scale, with a line for each operator."""
     left, span, pitch = 300, 520, 44
-    sides = {"ours": -6, "ours_without_matrices": 8}
-    rows = [row for row in rows_of(runs, "wide") if lead(row["results"], "ours")]
+    sides = {PLAIN: -6, "ours": 8}
+    rows = [row for row in headline_rows(runs) if lead(row["results"], "ours")]
     powers = [math.log2(ratio) for row in rows for side in sides if (ratio := lead(row["results"], side))]
     lowest, highest = math.floor(min(-1, *powers)), math.ceil(max(1, *powers))
 
@@ -91,11 +96,10 @@ def against_the_peers(runs):
         return left + span * (math.log2(ratio) - lowest) / (highest - lowest)
 
     parts, y = [], TOP + pitch // 2
-    for op in dict.fromkeys(row["op"] for row in rows):
-        own = [row for row in rows if row["op"] == op]
-        parts.append(element("text", "case", op.rpartition(".")[2], x=left - 30, y=y, text_anchor="end"))
-        mean = f"{len(own)} shapes, mean {number(against_peers(own, 'ours')['geometric_mean'])}×"
-        parts.append(element("text", "faint", mean, x=left - 30, y=y + 14, text_anchor="end"))
+    for name in dict.fromkeys(map(operator_of, rows)):
+        own = [row for row in rows if operator_of(row) == name]
+        parts.append(element("text", "case", name, x=left - 30, y=y, text_anchor="end"))
+        parts.append(element("text", "faint", f"{len(own)} shapes", x=left - 30, y=y + 14, text_anchor="end"))
         for side, offset in sides.items():
             ratios = [lead(row["results"], side) for row in own if side in row["results"]]
             parts += [element("circle", side, cx=place(ratio), cy=y + offset, r=5) for ratio in ratios if ratio]
@@ -103,5 +107,5 @@ def against_the_peers(runs):
     bottom, axis = y - pitch // 2, []
     for power in range(lowest, highest + 1):
         axis += axis_mark(place(2**power), f"{2**power:g}×" if power else "level", bottom, power == 0)
-    title = f"Lead over the faster peer on real shapes, on {cards(row['run'] for row in rows)}"
+    title = f"Lead over the faster peer on each shape, on {cards(row['run'] for row in rows)}"
     return document(title, sides, bottom + MARGIN, axis + parts)

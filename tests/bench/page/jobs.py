@@ -1,38 +1,49 @@
 """What the page and the README say of whole jobs."""
 
-from ..goals import against_peers, lead
+from ..goals import PEER_NAMES, against_peers, faster_peer_ms, gpu_ms, lead
 from ..report import OUR_SIDES, number, peers_in, time_cell
-from .cells import cards, figures_table, goal_cell, paragraph, slower_rows, table, times
+from .cells import (
+    PLAIN,
+    cards,
+    figures_table,
+    goal_cell,
+    losses_sentences,
+    paragraph,
+    standing_sentences,
+    table,
+    times,
+)
 from .runs import figures_of, rows_of
 
 SPLIT = ("Python", "compiling", "waiting")
 
 
-def named(rows, side):
-    return "; ".join(f"{row['name']} ({number(lead(row['results'], side))}×)" for row in rows)
-
-
 def headline(runs):
-    """Names every loss, and every job that we could not finish."""
     rows = rows_of(runs, "jobs")
-    ours, plain = (against_peers(rows, side) for side in OUR_SIDES)
-    if not ours["compared"]:
+    if not against_peers(rows, "ours")["compared"]:
         return ""
-    losses = slower_rows(rows, "ours")
-    sentences = [
-        f"Over {ours['compared']} timings of whole jobs with real models, cold and warm, wgkernels is "
-        f"**{number(ours['geometric_mean'])}× as fast** as the fastest peer: the geometric mean of wall time on "
-        f"{cards(row['run'] for row in rows)}.",
-        f"It is slower on {named(losses, 'ours') or 'none of them'}.",
-    ]
-    if ours["without_our_time"]:
-        sentences.append(f"It has no result for {'; '.join(ours['without_our_time'])}.")
-    if plain["compared"] and any("ours_without_matrices" in row["results"] for row in rows):
-        mean = number(plain["geometric_mean"])
-        sentences.append(f"Without subgroup matrices, which most browsers lack, the mean is {mean}×.")
-        if others := [row for row in slower_rows(rows, "ours_without_matrices") if row not in losses]:
-            sentences.append(f"There it is also slower on {named(others, 'ours_without_matrices')}.")
-    return paragraph(" ".join(sentences))
+    opening = "**Whole jobs.** Over {} timings of real models, cold and warm, wgkernels"
+    method = f"Those are wall times on {cards(row['run'] for row in rows)}."
+    return paragraph(
+        " ".join([*standing_sentences(rows, opening, "the fastest peer"), method, *losses_sentences(rows)])
+    )
+
+
+def overview(runs):
+    """What a user would wait, and for whom they would wait least otherwise."""
+
+    def line(row):
+        results, peer_ms = row["results"], faster_peer_ms(row["results"])
+        peer = next((name for peer, name in PEER_NAMES.items() if peer_ms and gpu_ms(results.get(peer)) == peer_ms), "")
+        return [
+            row["name"],
+            time_cell(results.get(PLAIN, results["ours"]), "ms"),
+            f"{number(peer_ms)}, {peer}" if peer else "",
+            *(times(lead(results, side)) for side in (PLAIN, "ours")),
+        ]
+
+    if rows := rows_of(runs, "jobs"):
+        yield table(["job", "wgkernels, ms", "fastest peer, ms", "lead", "with matrices"], list(map(line, rows)))
 
 
 def row_lines(row, peers):

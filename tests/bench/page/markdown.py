@@ -1,9 +1,9 @@
 """The text and tables of the performance page."""
 
-from ..goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, against_peers, gpu_ms, lead
-from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, time_cell
-from . import arrays, jobs
-from .cells import cards, figures_table, goal_cell, paragraph, slower_rows, table, times
+from ..goals import LEAST_MEAN_LEAD, against_peers, gpu_ms, lead
+from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, peers_in, time_cell
+from . import arrays, jobs, kernels
+from .cells import cards, figures_table, goal_cell, paragraph, peer_cell, slower_rows, table, times
 from .runs import ceiling_ms, figures_of, rows_of
 
 CEILING_CHART = "performance-ceiling.svg"
@@ -11,10 +11,19 @@ LEAD_CHART = "performance-lead.svg"
 CEILING_CHART_TEXT = "The speed of wgkernels, ONNX Runtime Web and jax-js on each target, as a share of the ceiling"
 LEAD_CHART_TEXT = "The lead of wgkernels over the faster peer on each shape, by operator"
 
+ADVICE = """\
+- A *lead* is the fastest peer's time over ours, and a mean is geometric. The [method](#method) says what is timed.
+- A laptop's times will be longer, and its leads may differ. Measure yours with `npm run bench -- jobs drawn`.
+- Expect the figures without subgroup matrices: Chromium offers those only behind a flag.
+- If your own work is slower than this, [Make it fast](speed.md) says how to find the cause."""
+
 GROUPS = {
+    "drawn": "Shapes that are drawn at random, from a seed that was not used for tuning.",
+    "priorities": "The rows that are furthest from their aims. For a GPU of 16 cores, this one takes eight times the "
+    "rows, and the baseline is the plan for the true width.",
     "targets": "The five core operators on large shapes; then shapes just off the tile size and transpositions, "
     "against the aligned rate.",
-    "wide": "The same operators on shapes from real models and signal work.",
+    "wide": "The same operators on shapes from real models and signal work, which the defaults were tuned on.",
     "catalogue": "The other operators, one at a time.",
 }
 CEILING_NAMES = {
@@ -27,19 +36,7 @@ CEILING_NAMES = {
 
 
 def headline(runs):
-    return "\n\n".join(filter(None, [jobs.headline(runs), kernels_headline(runs)]))
-
-
-def kernels_headline(runs):
-    rows = rows_of(runs, "wide")
-    ours, plain = (against_peers(rows, side) for side in OUR_SIDES)
-    losses = len(slower_rows(rows, "ours"))
-    return paragraph(
-        f"Over {ours['compared']} shapes from real models and signal work, a single kernel is "
-        f"**{number(ours['geometric_mean'])}× as fast** as the faster of ONNX Runtime Web and jax-js: the geometric "
-        f"mean of GPU time on {cards(row['run'] for row in rows)}. It is slower on {losses or 'none'} of them. "
-        f"Without subgroup matrices, which most browsers lack, the mean is {number(plain['geometric_mean'])}×."
-    )
+    return "\n\n".join(filter(None, [jobs.headline(runs), kernels.headline(runs)]))
 
 
 def tally(verdicts):
@@ -72,7 +69,7 @@ def summary(runs):
     return table(header, lines)
 
 
-def row_lines(row, names_card):
+def row_lines(row, peers, names_card):
     results, least_ms = row["results"], ceiling_ms(row)
     for side in [side for side in OUR_SIDES if side in results]:
         ours, is_first = results[side], side == "ours"
@@ -82,7 +79,7 @@ def row_lines(row, names_card):
             row["name"] if is_first else "↳ without matrices",
             row.get("source", "") if is_first else "",
             time_cell(ours),
-            *(time_cell(results.get(peer)) if is_first else "" for peer in ("ort", "jax")),
+            *(peer_cell(row, peer, "us") if is_first else "" for peer in peers),
             times(lead(results, side)),
             f"{least_ms / ours['ms']:.0%}" if least_ms and gpu_ms(ours) else "",
             goal_cell(ours.get("must")),
@@ -91,27 +88,31 @@ def row_lines(row, names_card):
         ]
 
 
-def wide_goals(rows):
-    def verdicts(standing):
-        mean, losses = standing["geometric_mean"], ", ".join(loss["name"] for loss in standing["losses"])
-        reached = number_beside(mean, LEAST_MEAN_LEAD)
-        mean_cell = f"met, {reached}×" if mean >= LEAST_MEAN_LEAD else f"**missed, {reached}×**"
-        return mean_cell, f"**missed: {losses}**" if losses else "met"
+def group_goals(rows, least_mean):
+    def mean_cell(side):
+        mean = against_peers(rows, side)["geometric_mean"]
+        if mean is None:
+            return "not measured"
+        reached = number_beside(mean, least_mean)
+        return f"met, {reached}×" if mean >= least_mean else f"**missed, {reached}×**"
 
-    musts = [f"a mean lead of {LEAST_MEAN_LEAD}×", f"no loss where a peer takes over {LOSS_FLOOR_MS * 1000:.0f} µs"]
-    columns = [verdicts(against_peers(rows, side)) for side in OUR_SIDES]
-    return table(["must", "ours", "without matrices"], list(zip(musts, *columns, strict=True)))
+    lines = [[f"a mean lead of {least_mean}×", *map(mean_cell, reversed(OUR_SIDES))]] if least_mean else []
+    return table(["must", "without matrices", "with them"], [*lines, kernels.no_loss_cells(rows)])
 
 
 def group_section(runs, group):
     rows = rows_of(runs, group)
     measured_on = {row["run"]["card"] for row in rows}
-    header = ["case", "from", "ours, µs", "ORT, µs", "jax-js, µs", "lead", "of ceiling", "must", "aim", "card"]
+    peers = peers_in(rows)
+    header = ["case", "from", *(f"{name}, µs" for name in ["ours", *peers.values()]), "lead", "of ceiling"]
+    header += ["must", "aim", "card"]
     yield f"## {group.title()}"
     yield paragraph(f"{GROUPS[group]} On {cards(row['run'] for row in rows)}.")
-    if group == "wide":
-        yield wide_goals(rows)
-    yield table(header, [line for row in rows for line in row_lines(row, len(measured_on) > 1)])
+    if group == "drawn":
+        yield from kernels.ranges()
+    if group in ("drawn", "wide"):
+        yield group_goals(rows, LEAST_MEAN_LEAD if group == "wide" else None)
+    yield table(header, [line for row in rows for line in row_lines(row, peers, len(measured_on) > 1)])
 
 
 def runtime_section(overheads):
@@ -139,17 +140,19 @@ def page(runs):
         "<!-- `python -m tests.bench.page` writes this page, down to its section on method. -->",
         "# See how fast it is",
         headline(runs),
+        *jobs.overview(runs),
+        ADVICE,
+        *kernels.overview(runs),
+        f"![{LEAD_CHART_TEXT}]({LEAD_CHART})",
+        f"![{CEILING_CHART_TEXT}]({CEILING_CHART})",
+        "## Every figure",
         paragraph(
-            "The *lead* is the faster peer's time over ours, and its mean is geometric. A *must* is a floor that the "
-            "project holds itself to, and an *aim* what it works towards. Losses and missed goals are in bold. See the "
-            "[method](#method), or measure your own GPU with `npm run bench -- jobs targets wide catalogue runtime`."
+            "A *must* is a floor that the project holds itself to, and an *aim* what it works towards. Losses and "
+            "missed goals are in bold."
         ),
         summary(runs),
         *jobs.section(runs),
         *arrays.section(runs),
-        "## Kernels",
-        f"![{CEILING_CHART_TEXT}]({CEILING_CHART})",
-        f"![{LEAD_CHART_TEXT}]({LEAD_CHART})",
     ]
     for group in GROUPS:
         parts += group_section(runs, group) if rows_of(runs, group) else []

@@ -3,7 +3,9 @@
 import json
 import re
 
-ROW_KEYS = ("group", "name", "op", "source", "dtype", "bytes", "operations", "queued")
+from ..goals import NOT_MEASURED
+
+ROW_KEYS = ("group", "name", "op", "source", "family", "dtype", "bytes", "operations", "queued")
 RESULT_KEYS = ("status", "ms", "unsettled", "must", "aim", "split", "counts")
 DIGITS = 5
 
@@ -28,24 +30,34 @@ def read_runs(path, card):
             "chromium": re.search(r"Chrome/(\d+)", content["adapter"]["browser"])[1],
             "peers": content["peers"],
             "samples": content["samples"],
+            "seed": content.get("seed"),
             "ceilings": content.get("ceilings", {}).get("rates", {}),
-            "rows": [shown_of_row(row) for row in content["rows"]],
+            "rows": [shown_of_row(row, content.get("both_sides", True)) for row in content["rows"]],
             "runtime": content["runtime"],
         }
     ]
 
 
-def shown_of_row(row):
+def shown_of_row(row, has_both_sides):
     def some(entry, keys):
         return {key: entry[key] for key in keys if entry.get(key)}
 
     results = {side: some(result, RESULT_KEYS) for side, result in row["results"].items()}
+    if not has_both_sides:
+        results["ours_without_matrices"] = NOT_MEASURED
     return some(row, ROW_KEYS) | {"results": results}
 
 
 def merge(runs):
-    """Each run keeps the rows that no later one has, and each row its first place in the order of the tables."""
-    runs = [dict(run) for run in runs]
+    """Each run keeps the rows that no later one has, and each row its first place in the order of the tables.
+
+    Of the drawn shapes, only those of the latest seed are kept.
+    """
+    seeds = [run["seed"] for run in runs if any(row["group"] == "drawn" for row in run["rows"])]
+    runs = [
+        run | {"rows": [row for row in run["rows"] if row["group"] != "drawn" or run["seed"] == seeds[-1]]}
+        for run in runs
+    ]
     for kind in ("rows", "runtime"):
         entries = sorted((entry for run in runs for entry in run[kind]), key=lambda e: e.get("place", float("inf")))
         places = {key: place for place, key in enumerate(dict.fromkeys(map(identity, entries)))}
