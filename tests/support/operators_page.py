@@ -14,14 +14,16 @@ import numpy as np
 
 from tests.support.onnx_cases import has_only, sole_operator
 from wgkernels.onnx.einsum import EINSUM
+from wgkernels.onnx.expansions import MADE_OF_OTHERS
 from wgkernels.onnx.folding import MEASURES
+from wgkernels.onnx.graph import CONTROL
 from wgkernels.onnx.views import VIEWS
 from wgkernels.package import builtin_ids, load_builtin
 
 PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
 TALLY = Path(__file__).with_name("operators_tally.json")
 
-SESSION_ONLY = sorted({*VIEWS, *MEASURES, "ai.onnx.Constant", EINSUM})
+SESSION_ONLY = sorted({*VIEWS, *MEASURES, *CONTROL, *MADE_OF_OTHERS, "ai.onnx.Constant", EINSUM})
 NOT_RUN = "It was not run."
 
 # ONNX has cases for these, but Hugging Face's webgpu-kernels has no package.
@@ -29,6 +31,13 @@ OUTSIDE_THE_COUNT = """
     Adagrad Adam ArrayFeatureExtractor Bernoulli Binarizer CenterCropPad DequantizePacked Det Expm1 FlexAttention GeGLU
     GroupedMatMul ImageDecoder Log1p LogCumSumExp MelWeightMatrix Momentum NegativeLogLikelihoodLoss OptionalGetElement
     OptionalHasElement Pack SoftmaxCrossEntropyLoss TfIdfVectorizer TreeEnsemble Unpack
+"""
+
+# Of the 221 operators that webgpu-kernels has, all that are not here. Each is of com.microsoft.
+UPSTREAM_ONLY = """
+    DecoderMaskedMultiHeadAttention EngramGate GatedDeltaNet GatedRMSNorm GatedRelativePositionBias GemmaRotaryEmbedding
+    LinearAttentionGate MRotaryEmbedding MatMulBnb4 MatMulNBitsMlp MatMulNBitsQkv MoE NGramHashMapping PackedAttention
+    PackedMultiHeadAttention PagedAttention QMoE SparseAttention VarlenCausalConvWithState
 """
 
 INTRODUCTION = """\
@@ -78,7 +87,7 @@ def render(tally):
         sections += [f"## {domain}\n", operator_table(members, entries)]
     sections += ["## In a model only\n", paragraph(session_only(entries))]
     sections += ["## Cases that fail\n", failure_table(entries)]
-    sections += ["## Missing\n", *map(paragraph, missing(counted, entries.keys() & outside))]
+    sections += ["## Missing\n", *map(paragraph, missing())]
     return "\n".join(sections)
 
 
@@ -148,15 +157,17 @@ def failure_table(entries):
     return table(["cases", "reason"], [[", ".join(cases), plain(reason)] for reason, cases in by_reason.items()])
 
 
-def missing(counted, outside):
-    absent = [
-        f"{op_id.removeprefix('ai.onnx.')} ({entry['cases']})"
-        for op_id, entry in counted.items()
-        if entry["failures"] is None
-    ]
-    yield f"With the number of their cases: {', '.join(absent)}."
-    names = sorted(op_id.removeprefix("ai.onnx.") for op_id in outside.difference(builtin_ids()))
-    yield f"Outside the count: {', '.join(names)}, and those for strings and sequences."
+def missing():
+    from onnx.defs import get_all_schemas
+
+    present = {*builtin_ids(), *SESSION_ONLY}
+    contrib = [name for name in UPSTREAM_ONLY.split() if f"com.microsoft.{name}" not in present]
+    yield (
+        f"Of the 221 operators in Hugging Face's webgpu-kernels, these {len(contrib)} are not built in, all of "
+        f"com.microsoft: {', '.join(contrib)}."
+    )
+    own = {schema.name for schema in get_all_schemas() if not schema.domain and f"ai.onnx.{schema.name}" not in present}
+    yield f"Of ONNX's own: {', '.join(sorted(own))}, and its domains for machine learning, training and previews."
 
 
 def plain(text):

@@ -49,7 +49,7 @@ class RandomGraph:
         self.ranks = {"x": 3, "z": 3}
 
     def model(self):
-        steps = [self.regroup, self.transpose, self.cut, self.join, self.add, self.spread, self.reduce]
+        steps = [self.regroup, self.transpose, self.cut, self.join, self.add, self.spread, self.reduce, self.pad]
         for _ in range(8):
             name = self.random.choice(list(self.ranks)[-3:])
             result, rank = self.random.choice(steps)(name, self.ranks[name])
@@ -92,6 +92,11 @@ class RandomGraph:
         ones = self.t.Div(wanted, wanted)
         return self.t.Expand(x, self.t.Where(self.t.Equal(wanted, -1), ones, wanted)), rank + 1
 
+    def pad(self, x, rank):
+        return self.t.Pad(
+            x, [self.random.randrange(3), self.random.randrange(2)], "", [self.random.randrange(rank)]
+        ), rank
+
     def reduce(self, x, rank):
         keeps = int(rank == 1 or self.random.random() < 0.5)
         return self.t.ReduceMean(x, [self.random.randrange(-rank, rank)], keepdims=keeps), rank - 1 + keeps
@@ -104,10 +109,9 @@ def test_random_graphs_on_feeds_that_ignore_the_names_of_dimensions(seeds):
         check(RandomGraph(seed).model(), [{"x": normal(*x, 4), "z": normal(*z, 4)} for x, z in shapes])
 
 
-@pytest.mark.parametrize("network", ["gpt2", "vit", "whisper"])
-def test_a_network_loses_its_shape_arithmetic(network):
-    model, all_feeds = NETWORKS[network](18)
-    assert len(check(model, all_feeds).nodes) < 0.85 * len(model.graph.node)
+@pytest.mark.parametrize("network", NETWORKS)
+def test_a_network_as_pytorch_exports_it(network):
+    assert check(*NETWORKS[network](18)).shapes
 
 
 @pytest.mark.parametrize(

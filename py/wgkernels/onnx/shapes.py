@@ -102,9 +102,58 @@ def _gemm(given: Operands) -> Shape:
     return depth if attrs.get("transA") else rows, given.shape(1)[0 if attrs.get("transB") else 1]
 
 
-def _windows(given: Operands, channels: Size) -> Shape:
-    batch, _, *image = given.shape()
-    return batch, channels, *(given.symbols.unknown() for _ in image)
+def _windows(given: Operands, channels: Size, kernel: Sequence[Size]) -> Shape:
+    (batch, _, *image), attrs = given.shape(), given.node.attrs
+    strides, dilations = (attrs.get(name) or [1] * len(image) for name in ("strides", "dilations"))
+    pads, is_plain = attrs.get("pads") or [0] * 2 * len(image), attrs.get("auto_pad", "NOTSET") == "NOTSET"
+    sizes: list[Size] = []
+    for axis, (size, extent, stride, dilation) in enumerate(zip(image, kernel, strides, dilations, strict=True)):
+        if not is_plain or attrs.get("ceil_mode") or not isinstance(extent, int):
+            sizes.append(given.symbols.unknown())
+        else:
+            growth = pads[axis] + pads[axis + len(image)] - (extent - 1) * dilation
+            sizes.append(_every_nth(given.symbols, _grown(given.symbols, size, growth), stride))
+    return batch, channels, *sizes
+
+
+def _grown(symbols: Symbols, size: Size, growth: int) -> Size:
+    if isinstance(size, int):
+        return max(size + growth, 0)
+    return symbols.total([size, growth]) if growth >= 0 else symbols.of("less", size, growth)
+
+
+def _every_nth(symbols: Symbols, size: Size, stride: int) -> Size:
+    if stride == 1:
+        return size
+    return -(-size // stride) if isinstance(size, int) and size else symbols.of("every", size, stride)
+
+
+def _pad(given: Operands) -> Shape:
+    shape, pads = list(given.shape()), given.graph.sizes.get(given.node.inputs[1])
+    if pads is None:
+        return _of_the_same_rank(given)
+    axes = given.setting(3, "axes", range(len(shape)))
+    for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
+        if isinstance(before, int) and isinstance(after, int):
+            shape[axis] = _grown(given.symbols, shape[axis], before + after)
+        else:
+            shape[axis] = given.symbols.unknown()
+    return tuple(shape)
+
+
+def _of_the_same_rank(given: Operands) -> Shape:
+    return tuple(given.symbols.unknown() for _ in given.shape())
+
+
+def _gather_slices(given: Operands) -> Shape:
+    *leading, depth = given.shape(1)
+    return *leading, *given.shape()[given.node.attrs.get("batch_dims", 0) + depth :]
+
+
+def _recurrent(given: Operands) -> Shape:
+    (first, second, _), directions, attrs = given.shape(), given.shape(1)[0], given.node.attrs
+    middle = (second, directions) if attrs.get("layout") else (directions, second)
+    return first, *middle, int(attrs["hidden_size"])
 
 
 def _reduction(given: Operands) -> Shape:
@@ -208,7 +257,7 @@ def _measure(given: Operands) -> Shape:
 _KEEPING = UNARY | onnx_ids(
     "BatchNormalization CumSum DequantizeLinear Dropout DynamicQuantizeLinear GroupNormalization InstanceNormalization"
     " LayerNormalization LogSoftmax PRelu QuantizeLinear RMSNormalization RotaryEmbedding ScatterElements ScatterND"
-    " SimplifiedLayerNormalization Softmax Trilu"
+    " RandomNormalLike RandomUniformLike SimplifiedLayerNormalization Softmax Trilu"
 )
 _KEEPING |= {
     f"com.microsoft.{name}"
@@ -221,21 +270,26 @@ _OF_FIRST_OUTPUT: dict[str, Callable[[Operands], Shape]] = {
     **dict.fromkeys(BROADCASTING, _elementwise),
     **dict.fromkeys(_REDUCTIONS, _reduction),
     **dict.fromkeys(onnx_ids("MatMul MatMulInteger"), _matrix_product),
-    **dict.fromkeys(onnx_ids("Conv ConvInteger"), lambda given: _windows(given, given.shape(1)[0])),
-    **dict.fromkeys(onnx_ids("AveragePool MaxPool"), lambda given: _windows(given, given.shape()[1])),
+    **dict.fromkeys(onnx_ids("Conv ConvInteger"), lambda given: _windows(given, given.shape(1)[0], given.shape(1)[2:])),
     **dict.fromkeys(
-        onnx_ids("ConvTranspose GatherElements Pad Resize Tile"),
-        lambda given: tuple(given.symbols.unknown() for _ in given.shape()),
+        onnx_ids("AveragePool MaxPool"),
+        lambda given: _windows(given, given.shape()[1], given.node.attrs["kernel_shape"]),
     ),
+    **dict.fromkeys(onnx_ids("ConvTranspose Resize Tile"), _of_the_same_rank),
+    **dict.fromkeys(onnx_ids("GRU LSTM RNN") | {"com.microsoft.DynamicQuantizeLSTM"}, _recurrent),
     "ai.onnx.Concat": _concat,
     "ai.onnx.ConstantOfShape": lambda given: _listed_shape(given, 0),
     "ai.onnx.Expand": lambda given: _broadcast(given.symbols, given.shape(), _listed_shape(given, 1)),
     "ai.onnx.Flatten": _flatten,
     "ai.onnx.Gather": _gather,
+    "ai.onnx.GatherElements": lambda given: given.shape(1),
+    "ai.onnx.GatherND": _gather_slices,
     "ai.onnx.Gemm": _gemm,
     "ai.onnx.NonZero": lambda given: (max(len(given.shape()), 1), given.symbols.unknown()),
+    "ai.onnx.Pad": _pad,
     "ai.onnx.Range": _range,
     "ai.onnx.Reshape": _reshape,
+    "ai.onnx.STFT": lambda given: (given.shape()[0], given.symbols.unknown(), given.symbols.unknown(), 2),
     "ai.onnx.Shape": _measure,
     "ai.onnx.Size": lambda _: (),
     "ai.onnx.Slice": _slice,
