@@ -16,7 +16,7 @@ import numpy as np
 
 import wgkernels
 from wgkernels.arrays import Array
-from wgkernels.errors import KernelError
+from wgkernels.errors import CallError, KernelError
 from wgkernels.kernel.kernel import Kernel
 
 if TYPE_CHECKING:
@@ -113,8 +113,12 @@ async def _run_kernel(kernel: Kernel, inputs: dict[str, Array], **options: Any) 
 async def _run_session(
     session: InferenceSession, feeds: dict[str, Array], outputs: list[str] | None = None
 ) -> dict[str, Array]:
-    results = await session.run(outputs, feeds)
-    return dict(zip(outputs or [arg.name for arg in session.get_outputs()], results, strict=True))
+    names = outputs or [arg.name for arg in session.get_outputs()]
+    results = dict(zip(names, await session.run(outputs, feeds), strict=True))
+    for name, result in results.items():
+        if not isinstance(result, np.ndarray):
+            raise CallError(f"The output {name!r} is a sequence or an empty optional, which only Python can take.")
+    return results
 
 
 @contextmanager
