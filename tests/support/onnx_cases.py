@@ -47,7 +47,9 @@ def node_cases(op_type):
     # A module registers its cases on import. Importing all of them, as `collect_testcases` does, is slow.
     for path in sorted(Path(registry.__file__).parent.glob("[!_]*.py")):
         source = path.read_text(encoding="utf-8")
-        if f'"{op_type}"' in source or f'"{_EXPANDED_FROM.get(op_type, op_type)}"' in source:
+        if path.stem == op_type.lower() or any(
+            f'"{name}"' in source for name in (op_type, _EXPANDED_FROM.get(op_type))
+        ):
             with np.errstate(all="ignore"):
                 importlib.import_module(f"{registry.__name__}.{path.stem}")
 

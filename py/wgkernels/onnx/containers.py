@@ -59,7 +59,8 @@ class ContainerStage:
 
     async def run(self, run: Run, scope: Scope) -> None:
         node = self._node
-        inputs = [
+        result: Any
+        inputs: list[Any] = [
             (await run.on_host(scope, [name]))[0] if position in self._host_positions else run.on_gpu(scope, name)
             for position, name in enumerate(node.inputs)
         ]

@@ -21,7 +21,8 @@ NARROW = {f"{sign}int{bits}": Narrow(bits, f"{sign}int8") for sign in ("", "u") 
 def unpacked(dtype: str, shape: tuple[int, ...], octets: Array) -> Array:
     bits, held_as = NARROW[dtype]
     at_the_top = octets[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
-    return (at_the_top.view(held_as) >> 8 - bits).ravel()[: np.prod(shape, dtype=int)].reshape(shape)
+    values: Array = at_the_top.view(held_as) >> 8 - bits
+    return values.ravel()[: np.prod(shape, dtype=int)].reshape(shape)
 
 
 def as_levels(dtype: str, bits: int, values: Array) -> Array:

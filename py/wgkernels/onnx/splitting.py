@@ -56,7 +56,7 @@ def _widths(model: Graph) -> dict[str, int]:
     for node in reversed(model.nodes):
         if node.op_id in _PASSING_ON and node.inputs and node.inputs[0] not in model.narrow:
             converted = (*node.inputs[:1], node.outputs[0]) if node.op_id in _CONVERSIONS else ()
-            own = [DTYPES[dtype].gpu_bytes for name in converted if (dtype := model.dtypes.get(name)) in DTYPES]
+            own = [DTYPES[dtype].gpu_bytes for name in converted if (dtype := model.dtypes.get(name, "")) in DTYPES]
             widths[node.inputs[0]] = max([widths.get(node.inputs[0], 0), widths.get(node.outputs[0], 0), *own])
     return {
         name: max(widths.get(name, 0), 1 if dtype in ("int8", "uint8") else DTYPES[dtype].gpu_bytes)

@@ -36,7 +36,7 @@ def _resize(e: Expansion) -> None:
     attrs = e.attrs | {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
     known = e.graph.known(scales)
     if attrs.get("mode", "nearest") == "nearest" and (known is None or np.any(known < 1)):
-        one = e.graph.add_constant(np.float32([1]))
+        one = e.graph.add_constant(np.ones(1, np.float32))
         x = e.add("Resize", x, "", e.add("Min", scales, one), **attrs | {"nearest_mode": "ceil"})
         scales = e.add("Max", scales, one)
     e.finish("Resize", x, "", scales, **attrs)

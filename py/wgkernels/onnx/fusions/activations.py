@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from wgkernels.onnx.graph import Graph, Node
@@ -19,6 +21,6 @@ def activation_of(node: Node, graph: Graph) -> tuple[str, list[float]] | None:
         bounds = [bound for bound in map(graph.known, node.inputs[1:]) if bound is not None]
         is_known = len(bounds) == 2 and all(np.ndim(bound) == 0 and np.isfinite(bound) for bound in bounds)
         return (name, [float(bound) for bound in bounds]) if is_known else None
-    return name, [
-        node.attrs.get(key, load_builtin(node.op_id).attributes[key].default) for key in _PARAMETERS.get(name, ())
-    ]
+    keys = _PARAMETERS.get(name, ())
+    defaults: dict[str, Any] = {key: load_builtin(node.op_id).attributes[key].default for key in keys}
+    return name, [node.attrs.get(key, default) for key, default in defaults.items()]

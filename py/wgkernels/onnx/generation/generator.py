@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from wgkernels.arrays import Array
 from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError
 from wgkernels.gpu.tensor import Tensor
@@ -60,7 +59,7 @@ class Generator:
             if not 0 <= token < words:
                 raise CallError(f"prompt_ids holds {token}, but the model's vocabulary has the ids 0 to {words - 1}.")
 
-    def _cache_for(self, feeds: Mapping[str, Tensor | Array]) -> Cache:
+    def _cache_for(self, feeds: Mapping[str, Any]) -> Cache:
         """A stream that was left early is gone as soon as nothing refers to it, before the event loop closes it."""
         cache, stream = self._cache, self._latest_stream and self._latest_stream()
         if cache and not (stream and stream.ag_frame) and cache.has_feeds(feeds) and not cache.is_spoilt():
