@@ -22,7 +22,7 @@ from wgkernels.kernel.kernel import Kernel
 if TYPE_CHECKING:
     from wgkernels.net.streaming import Progress
     from wgkernels.onnx import InferenceSession
-    from wgkernels.onnx.graph import NodeArg
+    from wgkernels.onnx.model.graph import NodeArg
 
 Fail = Callable[[str, str], object]
 """Takes an error's name and its message."""

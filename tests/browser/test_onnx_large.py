@@ -51,7 +51,7 @@ GRAPHS = {
 async def run_with_a_low_limit(device, model, files, all_ids):
     device = await wk.request_device(default_limits=True)
     device.info.limits["maxStorageBufferBindingSize"] = LIMIT
-    with patch("wgkernels.onnx.external.MAX_BYTES_AT_HAND", 0):
+    with patch("wgkernels.onnx.loading.external.MAX_BYTES_AT_HAND", 0):
         session = await wk.InferenceSession.create(model, device=device, external_data=files)
     return [(await session.run(None, {"ids": ids}))[0] for ids in all_ids]
 

@@ -11,9 +11,9 @@ import wgkernels as wk
 from tests.support.onnx_cases import has_only, node_cases
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.expansions import MADE_OF_OTHERS
-from wgkernels.onnx.folding import MEASURES
-from wgkernels.onnx.graph import CONTROL
-from wgkernels.onnx.views import VIEWS
+from wgkernels.onnx.model.graph import CONTROL
+from wgkernels.onnx.nodes.folding import MEASURES
+from wgkernels.onnx.nodes.views import VIEWS
 
 OP_IDS = sorted({*wk.list_kernels(), *VIEWS, *MEASURES, *MADE_OF_OTHERS, *CONTROL, "ai.onnx.Constant"})
 OP_TYPES = [op_id.removeprefix("ai.onnx.") for op_id in OP_IDS if op_id.startswith("ai.onnx.")]

@@ -70,7 +70,7 @@ async def test_a_length_that_was_not_seen_needs_no_plan_no_shader_and_one_submit
     async with watched_device() as (device, seen):
         session = await wk.InferenceSession.create(model, device=device)
         await check(session, 2)
-        monkeypatch.delattr("wgkernels.onnx.lowering.Lowering.lower")
+        monkeypatch.delattr("wgkernels.onnx.running.lowering.Lowering.lower")
         monkeypatch.delattr("wgkernels.gpu.family.Family.learn")
         submits, pipelines = seen.submits, seen.pipelines
         for rows in range(3, 70):

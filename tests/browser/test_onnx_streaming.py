@@ -14,7 +14,7 @@ from tests.browser.mock_file import MockFile
 from tests.browser.mock_hub import MockHub
 from tests.support.onnx_graphs import make_model
 from wgkernels.net import retries, streaming
-from wgkernels.onnx import external
+from wgkernels.onnx.loading import external
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 

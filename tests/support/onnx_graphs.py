@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wgkernels.onnx.preparing import open_graph, optimize
+from wgkernels.onnx.rewriting.preparing import open_graph, optimize
 from wgkernels.plan import DeviceInfo
 from wgkernels.steps import finish
 

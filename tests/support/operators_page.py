@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 from tests.support.onnx_cases import has_only, sole_operator
-from wgkernels.onnx.einsum import EINSUM
 from wgkernels.onnx.expansions import MADE_OF_OTHERS
-from wgkernels.onnx.folding import MEASURES
-from wgkernels.onnx.graph import CONTROL
-from wgkernels.onnx.views import VIEWS
+from wgkernels.onnx.model.graph import CONTROL
+from wgkernels.onnx.nodes.einsum import EINSUM
+from wgkernels.onnx.nodes.folding import MEASURES
+from wgkernels.onnx.nodes.views import VIEWS
 from wgkernels.package import builtin_ids, load_builtin
 
 PAGE = Path(__file__).parents[2] / "docs" / "operators.md"

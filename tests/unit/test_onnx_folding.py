@@ -6,10 +6,10 @@ import pytest
 from tests.support.onnx_cases import has_only, node_cases
 from tests.support.onnx_graphs import make_model
 from wgkernels import CallError
-from wgkernels.onnx.folding import ARITHMETIC, MAX_HOST_ELEMENTS, fold
-from wgkernels.onnx.graph import Node
-from wgkernels.onnx.placement import Placement
-from wgkernels.onnx.reading import read_graph
+from wgkernels.onnx.model.graph import Node
+from wgkernels.onnx.model.reading import read_graph
+from wgkernels.onnx.nodes.folding import ARITHMETIC, MAX_HOST_ELEMENTS, fold
+from wgkernels.onnx.nodes.placement import Placement
 from wgkernels.steps import finish
 
 

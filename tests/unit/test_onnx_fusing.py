@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.onnx_fusion_cases import FUSED, LEFT_ALONE
 from tests.support.onnx_graphs import make_model, prepared
-from wgkernels.onnx.preparing import open_graph, optimize
+from wgkernels.onnx.rewriting.preparing import open_graph, optimize
 from wgkernels.plan import DeviceInfo
 
 

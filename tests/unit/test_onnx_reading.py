@@ -10,9 +10,9 @@ from onnx import TensorProto, helper
 from tests.support.onnx_fusion_cases import FUSED
 from tests.support.onnx_graphs import make_model, prepared
 from wgkernels import ModelError
-from wgkernels.onnx import schema, wire
-from wgkernels.onnx.reading import read_graph
-from wgkernels.onnx.tensors import HOST_DTYPES
+from wgkernels.onnx.model import schema, wire
+from wgkernels.onnx.model.reading import read_graph
+from wgkernels.onnx.model.tensors import HOST_DTYPES
 from wgkernels.steps import finish
 
 

@@ -9,8 +9,8 @@ from onnx import helper, numpy_helper
 from tests.support.arrays import normal
 from tests.support.onnx_exports import END, NETWORKS, Tracer
 from tests.support.onnx_graphs import evaluate, make_model, prepared
-from wgkernels.onnx.reading import read_graph
-from wgkernels.onnx.simplifying import simplify
+from wgkernels.onnx.model.reading import read_graph
+from wgkernels.onnx.rewriting.simplifying import simplify
 from wgkernels.steps import finish
 
 BRANCHES = "then_branch = a () => (float[] p) { p = Exp(x) }, else_branch = b () => (float[] q) { q = Abs(x) }"

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.onnx_graphs import make_model, prepared
 from wgkernels.errors import ModelError
-from wgkernels.onnx.forms import Forms
-from wgkernels.onnx.graph import Node
+from wgkernels.onnx.analysis.forms import Forms
+from wgkernels.onnx.model.graph import Node
 from wgkernels.package import builtin_ids
 
 

@@ -14,15 +14,15 @@ from wgkernels.gpu.device import Device
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.workspace import Workspace
 from wgkernels.kernel.loading import chosen_device
-from wgkernels.onnx.counting import cut_to_counts
-from wgkernels.onnx.executor import Executor
-from wgkernels.onnx.external import ExternalData
-from wgkernels.onnx.graph import Graph, fixed_nodes, is_random
-from wgkernels.onnx.placement import Placement
-from wgkernels.onnx.preparing import open_graph, optimize
-from wgkernels.onnx.run import Model, Run, Scope
-from wgkernels.onnx.source import ModelFiles
-from wgkernels.onnx.weights import take_weights
+from wgkernels.onnx.loading.external import ExternalData
+from wgkernels.onnx.loading.source import ModelFiles
+from wgkernels.onnx.loading.weights import take_weights
+from wgkernels.onnx.model.graph import Graph, fixed_nodes, is_random
+from wgkernels.onnx.nodes.placement import Placement
+from wgkernels.onnx.rewriting.counting import cut_to_counts
+from wgkernels.onnx.rewriting.preparing import open_graph, optimize
+from wgkernels.onnx.running.executor import Executor
+from wgkernels.onnx.running.run import Model, Run, Scope
 
 # ONNX holds a seed as a float32.
 _SEEDS = 2**24

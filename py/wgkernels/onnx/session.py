@@ -14,14 +14,14 @@ from wgkernels.gpu.device import Device
 from wgkernels.gpu.routine import Pipeline
 from wgkernels.lru import LruCache
 from wgkernels.net.streaming import Progress
-from wgkernels.onnx.executor import Executor
-from wgkernels.onnx.feeds import Feed, Signature
-from wgkernels.onnx.graph import Graph, NodeArg
+from wgkernels.onnx.loading.source import ModelFiles, Source
+from wgkernels.onnx.model.graph import Graph, NodeArg
 from wgkernels.onnx.opening import open_model
-from wgkernels.onnx.results import as_arrays, as_tensors
-from wgkernels.onnx.run import Model, NotYetKnown, Run, Scope
-from wgkernels.onnx.source import ModelFiles, Source
-from wgkernels.onnx.timing import NodeTime
+from wgkernels.onnx.running.executor import Executor
+from wgkernels.onnx.running.feeds import Feed, Signature
+from wgkernels.onnx.running.results import as_arrays, as_tensors
+from wgkernels.onnx.running.run import Model, NotYetKnown, Run, Scope
+from wgkernels.onnx.running.timing import NodeTime
 from wgkernels.wording import listing
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class InferenceSession:
         try:
             await executor.run(run, scope)
         except CallError:  # Unless an output is too large, this second attempt raises it again.
-            from wgkernels.onnx.large_outputs import by_rows, heads_of  # Few runs need it.
+            from wgkernels.onnx.running.large_outputs import by_rows, heads_of  # Few runs need it.
 
             if on_device or not (heads := heads_of(run.model, names)):
                 raise

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import wgkernels as wk
 from wgkernels.javascript import describe_value
-from wgkernels.onnx.timing import NodeTime
+from wgkernels.onnx.running.timing import NodeTime
 from wgkernels.tables import duration
 
 Files = Sequence[Mapping[str, str]]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from wgkernels.onnx import schema
-from wgkernels.onnx.wire import Message
+from wgkernels.onnx.model import schema
+from wgkernels.onnx.model.wire import Message
 
 TITLE = "A sample: a small classifier with random weights"
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from wgkernels.onnx.analysis.inference import UNDECIDED
 from wgkernels.onnx.expansions.attention import ATTENTION
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
 from wgkernels.onnx.expansions.functions import FUNCTIONS
@@ -11,8 +12,7 @@ from wgkernels.onnx.expansions.narrow_integers import NARROW_INTEGERS
 from wgkernels.onnx.expansions.old_opsets import OLD_FORMS
 from wgkernels.onnx.expansions.quantized import QUANTIZED
 from wgkernels.onnx.expansions.scan import SCAN
-from wgkernels.onnx.graph import Graph, Node
-from wgkernels.onnx.inference import UNDECIDED
+from wgkernels.onnx.model.graph import Graph, Node
 from wgkernels.steps import Steps, for_each
 
 MADE_OF_OTHERS = ATTENTION | FUNCTIONS | QUANTIZED | SCAN

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
-from wgkernels.onnx.tensors import code_of
+from wgkernels.onnx.model.tensors import code_of
 
 
 def _attention(e: Expansion) -> None:

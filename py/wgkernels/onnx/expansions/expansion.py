@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from wgkernels.onnx.graph import Graph, Node
-from wgkernels.onnx.rules import RUNNERS
+from wgkernels.onnx.model.graph import Graph, Node
+from wgkernels.onnx.nodes.rules import RUNNERS
 
 
 class Expansion:

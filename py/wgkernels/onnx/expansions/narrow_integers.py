@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
-from wgkernels.onnx.graph import Graph
-from wgkernels.onnx.packing import NARROW, as_levels
-from wgkernels.onnx.tensors import code_of, dtype_of
+from wgkernels.onnx.model.graph import Graph
+from wgkernels.onnx.model.packing import NARROW, as_levels
+from wgkernels.onnx.model.tensors import code_of, dtype_of
 
 _TABLE = "com.microsoft.GatherBlockQuantized"
 

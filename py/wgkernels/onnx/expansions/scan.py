@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
-from wgkernels.onnx.graph import Graph, Node, NodeArg
+from wgkernels.onnx.model.graph import Graph, Node, NodeArg
 
 _FIRST_OPSET_WITHOUT_A_BATCH = 9
 

@@ -13,7 +13,7 @@ from wgkernels.onnx.fusions.quantized import QUANTIZED
 from wgkernels.onnx.fusions.rewriting import rewrite
 from wgkernels.onnx.fusions.rotary import ROTARY
 from wgkernels.onnx.fusions.tables import BYTE_TABLES
-from wgkernels.onnx.graph import Graph
+from wgkernels.onnx.model.graph import Graph
 from wgkernels.steps import Steps
 
 # Later ones build on the nodes that earlier ones make.

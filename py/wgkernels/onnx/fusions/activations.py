@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wgkernels.onnx.graph import Graph, Node
+from wgkernels.onnx.model.graph import Graph, Node
 from wgkernels.package import load_builtin
 
 _PARAMETERS = {"LeakyRelu": ("alpha",), "HardSigmoid": ("alpha", "beta")}

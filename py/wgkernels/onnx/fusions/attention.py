@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Pattern, Scalar
-from wgkernels.onnx.graph import Node
+from wgkernels.onnx.model.graph import Node
 
 FUSED_ATTENTION = "wgkernels.FusedAttention"
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import Array
+from wgkernels.onnx.analysis.shapes import Operands, slices_of
 from wgkernels.onnx.fusions.attention import FUSED_ATTENTION
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Pattern, Scalar
 from wgkernels.onnx.fusions.products import LINEAR
-from wgkernels.onnx.graph import Node
-from wgkernels.onnx.rules import split
-from wgkernels.onnx.shapes import Operands, slices_of
-from wgkernels.onnx.sizes import product
+from wgkernels.onnx.model.graph import Node
+from wgkernels.onnx.model.sizes import product
+from wgkernels.onnx.nodes.rules import split
 
 _PORTS = ("query", "key", "value", "mask", "past_key", "past_value", "cos", "sin")
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wgkernels.onnx.fusions.activations import activation_of
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op
-from wgkernels.onnx.graph import Node
+from wgkernels.onnx.model.graph import Node
 
 _FUSED_CONV = "com.microsoft.FusedConv"
 _CONV = Op("Conv", "x", "w", ..., name="conv")

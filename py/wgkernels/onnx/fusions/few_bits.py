@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Pattern
-from wgkernels.onnx.graph import Dims, Node
+from wgkernels.onnx.model.graph import Dims, Node
 
 _PRODUCT = "com.microsoft.MatMulNBits"
 _SKIP_NORM = "com.microsoft.SkipSimplifiedLayerNormalization"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Op, Pattern
-from wgkernels.onnx.graph import Node
+from wgkernels.onnx.model.graph import Node
 
 
 def _gelu(curve: Op, approximate: str) -> list[Fusion]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from wgkernels.arrays import Array
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op
-from wgkernels.onnx.graph import Node
-from wgkernels.onnx.packing import NARROW, as_levels
+from wgkernels.onnx.model.graph import Node
+from wgkernels.onnx.model.packing import NARROW, as_levels
 
 _BLOCK_SIZES = (16, 32, 64, 128, 256)
 

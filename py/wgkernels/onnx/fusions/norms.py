@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Pattern, Scalar, Weight
-from wgkernels.onnx.graph import Dims, Node
+from wgkernels.onnx.model.graph import Dims, Node
 
 
 def _root_mean_square(value: Pattern) -> Op:

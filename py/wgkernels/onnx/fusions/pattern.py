@@ -8,8 +8,8 @@ from types import EllipsisType
 from typing import Any, NamedTuple, TypeAlias
 
 from wgkernels.arrays import Array
-from wgkernels.onnx.graph import Graph, Node
-from wgkernels.onnx.sizes import Shape
+from wgkernels.onnx.model.graph import Graph, Node
+from wgkernels.onnx.model.sizes import Shape
 
 Pattern: TypeAlias = "str | float | Weight | Scalar | Op | Either"
 """Stands for a value. A string takes any, and names it; a float takes a scalar constant that is its rounding."""

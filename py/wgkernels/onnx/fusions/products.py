@@ -8,7 +8,7 @@ import numpy as np
 
 from wgkernels.onnx.fusions.activations import activation_of
 from wgkernels.onnx.fusions.pattern import Either, Fusion, Match, Op, Weight
-from wgkernels.onnx.graph import Node
+from wgkernels.onnx.model.graph import Node
 
 LINEAR = "wgkernels.Linear"
 

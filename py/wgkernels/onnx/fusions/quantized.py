@@ -5,7 +5,7 @@ from __future__ import annotations
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
 from wgkernels.onnx.fusions.tables import as_bytes
-from wgkernels.onnx.graph import Graph, Node
+from wgkernels.onnx.model.graph import Graph, Node
 
 # For each operator with a packed form: the position of its weights, and those of what that form takes only one of.
 _LAYERS = {

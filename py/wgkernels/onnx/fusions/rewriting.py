@@ -7,9 +7,9 @@ from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import partial
 
+from wgkernels.onnx.analysis.inference import UNDECIDED, infer
 from wgkernels.onnx.fusions.pattern import Fusion, Links, Match, matches
-from wgkernels.onnx.graph import Graph, Node, fixed_nodes, in_running_order, needed_for
-from wgkernels.onnx.inference import UNDECIDED, infer
+from wgkernels.onnx.model.graph import Graph, Node, fixed_nodes, in_running_order, needed_for
 from wgkernels.steps import Steps, finish, for_each
 
 _MOST_ENCLOSED = 16

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from wgkernels.arrays import Array
+from wgkernels.onnx.analysis.shapes import BROADCASTING, UNARY, Operands, axis_in, slices_of
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op
-from wgkernels.onnx.graph import Dims, Node, Values, onnx_ids
-from wgkernels.onnx.operator import Operator
-from wgkernels.onnx.shapes import BROADCASTING, UNARY, Operands, axis_in, slices_of
+from wgkernels.onnx.model.graph import Dims, Node, Values, onnx_ids
+from wgkernels.onnx.nodes.operator import Operator
 
 _MOST_STEPS_FROM_ANGLES = 12
 

@@ -6,8 +6,8 @@ import math
 
 from wgkernels.arrays import Array
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
-from wgkernels.onnx.graph import Graph, Node
-from wgkernels.onnx.tensors import code_of
+from wgkernels.onnx.model.graph import Graph, Node
+from wgkernels.onnx.model.tensors import code_of
 
 _GATHER_BYTES = "wgkernels.GatherBytes"
 

@@ -10,7 +10,6 @@ import numpy as np
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
-from wgkernels.onnx.executor import Executor
 from wgkernels.onnx.generation.cache import Cache, Tensors
 from wgkernels.onnx.generation.ports import HAS_PAST, MASK, POSITIONS, find_ports
 from wgkernels.onnx.generation.rewriting import (
@@ -21,8 +20,9 @@ from wgkernels.onnx.generation.rewriting import (
     with_last_logits,
 )
 from wgkernels.onnx.generation.sizes import empty_shapes, most_positions
-from wgkernels.onnx.graph import Node, NodeArg, needed_for
-from wgkernels.onnx.run import Model, Run, Scope
+from wgkernels.onnx.model.graph import Node, NodeArg, needed_for
+from wgkernels.onnx.running.executor import Executor
+from wgkernels.onnx.running.run import Model, Run, Scope
 from wgkernels.package import load_builtin
 from wgkernels.plan import Spec
 

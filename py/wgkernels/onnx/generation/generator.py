@@ -14,11 +14,11 @@ from wgkernels.dtypes import DTYPES
 from wgkernels.errors import CallError
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
-from wgkernels.onnx.feeds import Signature
 from wgkernels.onnx.generation.cache import Cache, Tensors
 from wgkernels.onnx.generation.decoder import Decoder
 from wgkernels.onnx.generation.request import Request
-from wgkernels.onnx.run import Model
+from wgkernels.onnx.running.feeds import Signature
+from wgkernels.onnx.running.run import Model
 from wgkernels.package import load_builtin
 
 STEPS_IN_FLIGHT = 4

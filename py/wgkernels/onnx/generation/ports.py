@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wgkernels.errors import ModelError
 from wgkernels.onnx.fusions.attention import FUSED_ATTENTION
-from wgkernels.onnx.graph import Graph, Node, NodeArg
+from wgkernels.onnx.model.graph import Graph, Node, NodeArg
 from wgkernels.wording import listing
 
 GROUPED_ATTENTION = "com.microsoft.GroupQueryAttention"

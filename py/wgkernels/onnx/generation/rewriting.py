@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from wgkernels.errors import ModelError
-from wgkernels.onnx.folding import MEASURES
+from wgkernels.onnx.analysis.shapes import BROADCASTING, UNARY
 from wgkernels.onnx.generation.ports import GROUPED_ATTENTION, HAS_PAST, PAST_KEY_AT, caches_of
-from wgkernels.onnx.graph import ADDED, Node, Values, onnx_ids
-from wgkernels.onnx.operator import Operator
-from wgkernels.onnx.shapes import BROADCASTING, UNARY
-from wgkernels.onnx.weights import Weights
+from wgkernels.onnx.loading.weights import Weights
+from wgkernels.onnx.model.graph import ADDED, Node, Values, onnx_ids
+from wgkernels.onnx.nodes.folding import MEASURES
+from wgkernels.onnx.nodes.operator import Operator
 
 LAST_KEY = f"{ADDED}for the place of the last token"
 """An input: int32[1], on the GPU."""

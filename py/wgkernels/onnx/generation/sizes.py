@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from wgkernels.errors import ModelError
 from wgkernels.onnx.generation.ports import GROUPED_ATTENTION, POSITIONS, caches_of
-from wgkernels.onnx.graph import Dims, Node, NodeArg, onnx_ids
-from wgkernels.onnx.run import Model
-from wgkernels.onnx.views import VIEWS
+from wgkernels.onnx.model.graph import Dims, Node, NodeArg, onnx_ids
+from wgkernels.onnx.nodes.views import VIEWS
+from wgkernels.onnx.running.run import Model
 
 # Where each has its table with a row for each position.
 _ANGLES_AT = {GROUPED_ATTENTION: 7, "com.microsoft.RotaryEmbedding": 2, "ai.onnx.RotaryEmbedding": 1}

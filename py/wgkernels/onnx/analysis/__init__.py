@@ -1,0 +1,1 @@
+"""What is certain of a graph before it runs."""

@@ -1,0 +1,1 @@
+"""A model's files, and the way of its weights to the GPU."""

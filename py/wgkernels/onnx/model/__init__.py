@@ -1,0 +1,1 @@
+"""A model's bytes, and the graph that they are read into."""

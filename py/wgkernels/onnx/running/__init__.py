@@ -1,0 +1,1 @@
+"""A run, from its feeds to its results."""
