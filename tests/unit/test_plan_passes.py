@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.toys import COPY, each, f32, manifest, plan, shown, variant
 from wgkernels import CallError, PackageError, Spec
+from wgkernels.tracing import Trace
 
 DECLARATIONS = "{{ env.wgsl.resourceDeclarations }}"
 
@@ -223,6 +224,14 @@ def test_a_pass_cannot_bind_an_absent_port():
 )
 def test_f16_is_enabled_where_it_is_used(code, added):
     assert shown(code) == ("enable f16;\n" if added else "") + code
+
+
+def test_a_render_in_which_two_traced_sizes_were_one_does_not_serve_two_that_differ():
+    document = manifest(inputs={"x": {"dtype": "T"}, "z": {"dtype": "T"}})
+    three, four = map(Trace().input, (3, 4))
+    for other, want in [(three, "true"), (four, "false")]:
+        inputs = {"x": f32(three), "z": f32(other)}
+        assert shown("{{ sameShape(shapes.x, shapes.z) }}", document, inputs) == want
 
 
 def test_a_templates_own_complaint_is_the_calls_fault_and_its_error_the_packages():

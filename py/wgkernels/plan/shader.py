@@ -45,12 +45,14 @@ def render(package: Package, step: Pass, scope: Scope) -> str:
     """A render that never looks at the traced numbers in its scope serves for all values of them."""
     template = package.templates[step.shader]
     traces: set[Trace] = set()
+    places: dict[int, int] = {}
 
     def stand_in(value: Value) -> object:
         if type(value) is not Traced:
             return {"": repr(value)}
         traces.add(value.trace)
-        return {"": None}
+        # Python takes a number to equal itself without asking it, as when it compares two lists.
+        return {"": places.setdefault(id(value), len(places))}
 
     try:
         values = json.dumps([scope.get(name, UNDEFINED) for name in template.names], default=stand_in)
