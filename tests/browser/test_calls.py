@@ -330,15 +330,18 @@ async def test_an_empty_input_reads_as_zeros_and_as_poison_in_a_check(device):
     "size, error",
     [
         *((size, wk.PackageError) for size in ("32", "HALF", "32) @diagnostic(off, derivative_uniformity")),
-        *((size, wk.DeviceError) for size in ("HALF, 1 + 0", "WIDTH")),
+        *((size, wk.DeviceError) for size in ("HALF, 1 + 0", "WIDTH", "WIDTH + 0", "ALIAS")),
     ],
 )
 async def test_a_workgroup_of_another_size_than_the_dispatch_counts_on_is_an_error(device, size, error):
     async def run(size):
-        template = "const HALF = 32u;\noverride WIDTH = 16 * 2;\n" + toys.EACH.replace("size(64)", f"size({size})")
+        template = "const HALF = 32u;\noverride WIDTH = 16 * 2;\n"
+        template += "@id(7) override ALIAS: i32 = WIDTH;\noverride UNSET: u32;\n"
+        template += toys.EACH.replace("size(64)", f"size({size})")
         kernel = await wk.make_kernel(toys.COPY, {"each.wgsl.jinja": template}, device=device)
         return await kernel(np.int32([1, 2])).numpy()
 
     with pytest.raises(error, match="workgroupSize"):
         await run(size)
-    assert_array_equal(await run("max(2 * HALF, 1)"), [1, 2])
+    for right in ("max(2 * HALF, 1)", "ALIAS + WIDTH"):
+        assert_array_equal(await run(right), [1, 2])
