@@ -200,6 +200,45 @@ async def test_a_chain_takes_so_many_dispatches(name):
         assert seen.dispatches == dispatches
 
 
+async def test_a_stencil_on_what_was_never_in_memory_does_not_double_its_shader_with_each_step():
+    def step(c, x):
+        return c.Add(c.Slice(x, starts=[1], ends=[2**31]), c.Slice(x, starts=[0], ends=[-1]))
+
+    def describe(c, x):
+        return many_times(step, 40)(c, c.Expand(x, shape=[2 * LARGE]))
+
+    got = await Program(await wk.get_device(), describe)(np.float32([3]))
+    assert_array_equal(got, np.full(2 * LARGE - 40, 3 * 2**40, np.float32), strict=True)
+
+
+async def test_an_index_past_32_bits_is_refused():
+    def last_sums(*shape):
+        def describe(c, x):
+            sums = c.Add(x.reshape(-1, 1), x).reshape(shape)
+            return c.Slice(sums, starts=[-1, -3][-len(shape) :], ends=[2**40] * len(shape))
+
+        return Program(device, describe)(np.arange(70_000, dtype=np.float32))
+
+    device = await wk.get_device()
+    assert_array_equal(await last_sums(70_000, 70_000), [[139_996, 139_997, 139_998]])
+    for shape in [(35_000, 140_000), (-1,)]:
+        with pytest.raises(wk.CallError, match="can count only to"):
+            await last_sums(*shape)
+
+
+async def test_what_is_planned_while_plans_are_forgotten_is_not_kept(device):
+    def describe(c, x):
+        if program.builds == 1:
+            device._runtime.forget_plans()  # As a tuning would, during a pause.
+            program.function.find(None, (4,))  # As another run would.
+        return c.Neg(x)
+
+    program, x = Program(device, describe), normal(3)
+    for _ in range(3):
+        assert_array_equal(await program(x), -x)
+    assert program.builds == 2
+
+
 async def test_one_program_and_one_shader_serve_every_length():
     async with watched_device() as (device, seen):
         program, before = Program(device, rotate_half), seen.pipelines

@@ -57,6 +57,12 @@ class Function:
         """Plans the calls that have no recipe for these numbers, and calls `build` only if no program serves them."""
         if instance := self.find(structure, numbers):
             return instance
+        generation = self._generation
+        instance = yield from self._plan(structure, numbers, build)
+        self._generation = generation  # If plans were forgotten during a pause, what was just kept must go too.
+        return instance
+
+    def _plan(self, structure: Hashable, numbers: Numbers, build: Build) -> Steps[Instance]:
         for program, figures in self._candidates(structure, numbers):
             with suppress(CallError):  # A new program may do without that call, or else will say what is wrong.
                 return self._keep(structure, numbers, program, (yield from _plan_calls(program, figures)), figures)

@@ -61,10 +61,10 @@ class _Grouping:
 
     def note_uses(self, link: Link) -> None:
         """Readers that want the same element in the same shader are one use, as in `x * sigmoid(x)`."""
-        use: Hashable = link if link.is_stored or len(link.uses) != 1 else next(iter(link.uses))
+        use: Hashable = link.order if link.is_stored or len(link.uses) != 1 else next(iter(link.uses))
         for place, source in enumerate(link.sources):
             if source:
-                source.uses.add((link, place) if place in link.moved else use)
+                source.uses.add((link.order, place) if place in link.moved else use)
 
     def absorb_sources(self, call: Call) -> None:
         reads = {value.buffer: self._writes_so_far[value.buffer] for value in call.inputs}

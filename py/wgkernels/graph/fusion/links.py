@@ -16,6 +16,8 @@ _serial_numbers = count()
 
 
 class Link:
+    """It refers only to earlier links. A cycle would keep a closed model's weights until Python collects it."""
+
     def __init__(self, call: Call, chain: Chain, sources: list[Link | None]) -> None:
         self.call, self.chain = call, chain
         (self.output,) = call.outputs
@@ -28,31 +30,43 @@ class Link:
         """The places of the inputs that it reads at other positions than its own."""
         self.absorbed: dict[int, Link] = {}
         """The sources that it computes itself, by their place among its inputs."""
-        self.members: set[Link] = set()
-        """Itself, and all that it absorbs at any remove."""
+        self._within: set[Link] = set()
+        """All that it absorbs, at any remove."""
+        self._costs: dict[tuple[Hashable, ...], int] = {}
+        """Of each member, once for each way of moves that leads to it: it is evaluated anew at each position."""
         self.reads: dict[tuple[Buffer, str], int] = {}
         """The buffers that its members load, with the dtype, and how often each had been written by then."""
         self.nodes = self.cost = self.bindings = 0
         """Of its members together."""
         self._loads = {node.detail for node in chain if node.kind == "load"}
-        self._own_nodes = self._own_cost = 0
+        self._own_nodes = 0
         self._can_fail = any(node.kind == "apply" and node.detail.requirement for node in chain)
+
+    @property
+    def members(self) -> set[Link]:
+        return {self, *self._within}
 
     def absorb(self, reads: Mapping[Buffer, int]) -> None:
         """Takes in each source that is not stored. `reads` is about its own inputs."""
         self.absorbed = {place: source for place, source in enumerate(self.sources) if source and not source.is_stored}
-        self.members = {self}.union(*(source.members for source in self.absorbed.values()))
+        self._within = {member for source in self.absorbed.values() for member in source.members}
         self.reads = {(value.buffer, value.spec.dtype): reads[value.buffer] for value in self._loaded()}
         for source in self.absorbed.values():
             self.reads |= source.reads
         reshapes = sum(not _fits(self.call.inputs[place], source) for place, source in self.absorbed.items())
         self._own_nodes = len(self.chain) - len(self._loads) + reshapes
-        self._own_cost = sum(node.kind in ("apply", "place", "reduce") for node in self.chain)
-        if self.chain[-1].kind == "reduce" and (length := line_length(self.chain, self.chain[-1])) <= SHORT_LINE:
-            self._own_cost += (length - 1) * sum(map(attrgetter("_own_cost"), self.members))
+        self._count_costs()
         self.nodes = sum(map(attrgetter("_own_nodes"), self.members))
-        self.cost = sum(map(attrgetter("_own_cost"), self.members))
+        self.cost = sum(self._costs.values())
         self.bindings = len(self.reads) + 1 + any(map(attrgetter("_can_fail"), self.members))
+
+    def _count_costs(self) -> None:
+        self._costs = costs = {(self.order,): sum(node.kind in ("apply", "place", "reduce") for node in self.chain)}
+        for place, source in self.absorbed.items():
+            move = ((self.order, place),) if place in self.moved else ()
+            costs |= {move + way: cost for way, cost in source._costs.items() if cost}
+        if self.chain[-1].kind == "reduce" and (length := line_length(self.chain, self.chain[-1])) <= SHORT_LINE:
+            costs[self.order,] += (length - 1) * sum(costs.values())
 
     def inputs(self) -> Iterator[Value]:
         return (value for member in self.members for value in member._loaded())

@@ -5,10 +5,17 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
+from wgkernels.errors import CallError
 from wgkernels.plan.model import Uniform
 from wgkernels.tracing import Number
 
 _FIELD_TYPES = {"I": "u32", "f": "f32"}
+
+
+def require_indexable(count: Number) -> None:
+    """An array that is never in memory has no binding limit to stop it short of this."""
+    if count >= 2**32:
+        raise CallError(f"An intermediate result has {count:,} elements or more, and a shader can count only to 2³².")
 
 
 class Shader:
@@ -46,6 +53,8 @@ class Shader:
 
     def number(self, key: Hashable, value: Number, code: str = "I") -> str:
         """A field of the uniform, by `struct`'s code for its type."""
+        if code == "I":
+            require_indexable(value)
         name, _, _ = self._fields.setdefault(key, (f"n{len(self._fields)}", code, value))
         return f"numbers.{name}"
 
