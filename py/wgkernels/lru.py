@@ -25,18 +25,21 @@ class LruCache(Generic[Item]):
         return entry[0]
 
     def put(self, key: Hashable, item: Item, weight: int = 1) -> Item:
-        if key in self._entries:
-            self.weight -= self._entries.pop(key)[1]
+        self.discard(key)
         if weight <= self.capacity:
             self._entries[key] = (item, weight)
             self.weight += weight
         while self.weight > self.capacity:
-            self.weight -= self._entries.popitem(last=False)[1][1]
+            self.discard(next(iter(self._entries)))
         return item
+
+    def discard(self, key: Hashable) -> None:
+        """The item goes last, so its finalizer may discard others."""
+        if entry := self._entries.pop(key, None):
+            self.weight -= entry[1]
 
     def values(self) -> list[Item]:
         return [item for item, _ in self._entries.values()]
 
     def clear(self) -> None:
-        self._entries.clear()
-        self.weight = 0
+        self.weight, self._entries = 0, OrderedDict()

@@ -172,6 +172,23 @@ async def test_work_on_weights_alone_is_done_once(graph):
         assert dispatches[1] < dispatches[0], "the weights were repacked again"
 
 
+@with_graph(
+    "product = MatMulInteger(x, w)  sum = Add(product, bias)  y = Abs(sum)",
+    "uint8[N, 256] x",
+    weights=lambda: {"w": np.ones((256, 256), np.int8), "bias": np.ones((512, 256), np.int32)},
+)
+async def test_closing_lets_go_of_fused_and_repacked_weights_without_a_collection(graph):
+    async with watched_device() as (device, _):
+        gc.disable()
+        try:
+            session = await wk.InferenceSession.create(graph, device=device)
+            assert ((await session.run(None, {"x": np.ones((512, 256), np.uint8)}))[0] == 257).all()
+            session.close()
+            assert device.memory.in_use < 1 << 15
+        finally:
+            gc.enable()
+
+
 @full_device
 async def test_a_profile_times_each_node_that_calls_a_kernel(device, model):
     session = await wk.InferenceSession.create(model, device=device)

@@ -21,8 +21,8 @@ def run_launch(runtime: Runtime, launch: Launch, storages: dict[int, Storage]) -
 def prepare(runtime: Runtime, launch: Launch, storages: dict[int, Storage]) -> None:
     """Adds the results of the passes that run once. `storages` need hold only the constant inputs."""
     for preparation in launch.recipe.preparations:
-        key = (preparation.digest, *[storages[slot].constant for slot in preparation.reads])
-        results = runtime.done_once(key, partial(_run_preparation, runtime, launch, preparation, storages))
+        work = partial(_run_preparation, runtime, launch, preparation, storages)
+        results = runtime.done_once(preparation.digest, [storages[slot] for slot in preparation.reads], work)
         storages.update(zip(preparation.writes, results, strict=True))
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
 
 from wgkernels.arrays import Array
 from wgkernels.browser.platform import JsObject
@@ -38,6 +38,11 @@ _LEAST_KEPT_BYTES = 128 << 10
 POISON = 0x7FC17FC1
 
 
+class _Kept(NamedTuple):
+    results: list[Storage]
+    sources: list[weakref.ref[Storage]]
+
+
 class Runtime:
     def __init__(
         self, device: Any, gpu_device: JsObject, info: DeviceInfo, winners: Winners, lacks_half_casts: bool
@@ -53,7 +58,7 @@ class Runtime:
         self.families: LruCache[Family] = LruCache(MAX_FAMILIES)
         self.generation = 0
         """Grows whenever what was planned or allocated so far must not be used again."""
-        self.kept: LruCache[list[Storage]] = LruCache(min(MAX_KEPT_BYTES, largest))
+        self.kept: LruCache[_Kept] = LruCache(min(MAX_KEPT_BYTES, largest))
         """The results of `done_once`."""
         self.broken: LruCache[dict[str, str]] = LruCache(MAX_BROKEN_PACKAGES)
         """For each `Recipe.owner`, the variants that failed to compile, with the cause."""
@@ -123,11 +128,11 @@ class Runtime:
         if self.queue.urgent or self.pool.overfull:
             self.queue.flush()
 
-    def done_once(self, key: Hashable, work: Callable[[], list[Storage]]) -> list[Storage]:
-        """The results of work on what never changes. A capture does not record it, since a replay need not redo it."""
-        results = None if self.poison else self.kept.get(key)
-        if results is not None:
-            return results
+    def done_once(self, name: Hashable, sources: Sequence[Storage], work: Callable[[], list[Storage]]) -> list[Storage]:
+        """The results of work on constants, kept while those live. A capture leaves it out."""
+        key = (name, *[source.constant for source in sources])
+        if not self.poison and (kept := self.kept.get(key)):
+            return kept.results
         recording, self.recording = self.recording, None
         try:
             results = work()
@@ -135,7 +140,9 @@ class Runtime:
             self.recording = recording
         for storage in results:
             storage.constant = object()
-        return self.kept.put(key, results, max(sum(storage.nbytes for storage in results), _LEAST_KEPT_BYTES))
+        kept = _Kept(results, [weakref.ref(source, lambda _: self.kept.discard(key)) for source in sources])
+        self.kept.put(key, kept, max(sum(storage.nbytes for storage in results), _LEAST_KEPT_BYTES))
+        return results
 
     def run_utility(self, storages: list[Storage], plan: Callable[..., PlannedPass], *arguments: Hashable) -> None:
         launch = self._utility_launches.get((plan, arguments))

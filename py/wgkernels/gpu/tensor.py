@@ -183,5 +183,5 @@ def stored_as(data: Tensor | Array, form: str, narrowing: str | None, runtime: R
     overflow = overflow_message(form, narrowing, what)
     convert = partial(runtime.convert, storage, data._spec.size, (data._form, form), overflow)
     if storage.constant:
-        return runtime.done_once((storage.constant, data._form, form, narrowing), lambda: [convert()])[0]
+        return runtime.done_once((data._form, form, narrowing), [storage], lambda: [convert()])[0]
     return convert()
