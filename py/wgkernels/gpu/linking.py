@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_left, insort
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -87,33 +88,35 @@ def _assign_registers(sites: Sequence[Site], placed: set[Place], size_of: Callab
     last_uses = {place: index for index, site in enumerate(sites) for place in site.places if place not in placed}
     registers: list[list[Place]] = []
     sizes: list[int] = []
-    free: list[int] = []
+    free: list[tuple[int, int]] = []
     held: dict[Place, int] = {}
     for index, site in enumerate(sites):
         own = [place for place in site.places if place not in placed]
         for place in own:
             if place not in held:
                 size = size_of(place)
-                register = _take_best_fit(free, sizes, size)
+                register = _take_best_fit(free, size)
                 if register is None:
                     register = len(registers)
                     registers.append([])
                     sizes.append(0)
                 held[place], sizes[register] = register, max(sizes[register], size)
                 registers[register].append(place)
-        free += [held.pop(place) for place in own if last_uses[place] == index and place in held]
+        for place in own:
+            if last_uses[place] == index and place in held:
+                insort(free, (sizes[held[place]], held.pop(place)))
     return [registers[register] for register in sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)]
 
 
-def _take_best_fit(free: list[int], sizes: list[int], size: int) -> int | None:
-    """The smallest free register that holds the size, or else the largest, which then grows."""
-    largest = max(size * _MOST_SLACK, _SMALL_BYTES)
-    suitable = [register for register in free if sizes[register] <= largest]
-    if not suitable:
-        return None
-    best = min(suitable, key=lambda register: (sizes[register] < size, abs(sizes[register] - size)))
-    free.remove(best)
-    return best
+def _take_best_fit(free: list[tuple[int, int]], size: int) -> int | None:
+    """The smallest free register that holds the size, or else the largest, which then grows.
+
+    `free` has the size and the number of each, in order.
+    """
+    best = bisect_left(free, (size, 0))
+    if best == len(free) or free[best][0] > max(size * _MOST_SLACK, _SMALL_BYTES):
+        best -= 1
+    return free.pop(best)[1] if best >= 0 else None
 
 
 def _reaches(sites: Sequence[Site], external: Sequence[Place], written: Sequence[int]) -> list[Reach]:

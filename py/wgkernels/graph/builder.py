@@ -112,7 +112,7 @@ class Builder:
     @contextmanager
     def attempt(self, op_id: str) -> Iterator[None]:
         """Plans the block's calls of that kernel at once. If one is refused, the block leaves no call behind."""
-        count, converted = len(self.calls), dict(self._converted)
+        count, converted = len(self.calls), len(self._converted)
         try:
             yield
             for call in self.calls[count:]:
@@ -121,7 +121,8 @@ class Builder:
                     self._plan_now(self.classifier.class_of(call))
         except CallError:
             del self.calls[count:]
-            self._converted = converted
+            while len(self._converted) > converted:
+                self._converted.popitem()
             raise
 
     def _plan_now(self, call_class: CallClass) -> None:
