@@ -10,7 +10,9 @@ from wgkernels.onnx.model.graph import Node
 from wgkernels.onnx.model.reading import read_graph
 from wgkernels.onnx.nodes.folding import ARITHMETIC, MAX_HOST_ELEMENTS, fold
 from wgkernels.onnx.nodes.placement import Placement
+from wgkernels.onnx.nodes.symbolic import host_array
 from wgkernels.steps import finish
+from wgkernels.tracing import Trace
 
 
 @pytest.mark.parametrize("op_id", ARITHMETIC)
@@ -32,6 +34,12 @@ def test_folding_passes_onnxs_node_cases(op_id):
 def test_a_large_value_is_refused_before_it_is_made(op_type, inputs):
     with pytest.raises(CallError, match="past the limit of 131,072 elements"):
         fold(Node(f"ai.onnx.{op_type}", [], ["output"]), [np.array(value) for value in inputs])
+
+
+def test_a_large_expansion_to_a_traced_shape_is_refused_too():
+    shape = host_array([Trace().input(1 << 20)], [1], np.int64)
+    with pytest.raises(CallError, match="past the limit of 131,072 elements"):
+        fold(Node("ai.onnx.Expand", [], ["output"]), [np.array(1), shape])
 
 
 @pytest.mark.parametrize(

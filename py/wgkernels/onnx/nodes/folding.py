@@ -91,7 +91,7 @@ def _split(data: Array, split: Any = None, axis: int = 0, num_outputs: int = 1) 
 
 
 def _expand(data: Array, shape: Array) -> Array:
-    return np.broadcast_to(data, np.broadcast_shapes(data.shape, tuple(shape.tolist())))
+    return np.broadcast_to(data, require_small(np.broadcast_shapes(data.shape, tuple(shape.tolist()))))
 
 
 def _constant_of_shape(shape: Array, value: Array | None = None) -> Array:
