@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 
 from wgkernels.errors import CallError
 from wgkernels.gpu.launch import Launch, Recipe
-from wgkernels.tracing import Number, Specializations, Trace, Variation
+from wgkernels.tracing import Number, Numbers, Specializations, Trace, Variation
 
 MAX_RECIPES = 32
-
-Numbers = tuple[float, ...]
 
 
 class Family:

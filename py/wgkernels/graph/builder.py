@@ -18,14 +18,13 @@ from wgkernels.graph.classes import CallClass, Classifier
 from wgkernels.graph.fusion.operators import Translator
 from wgkernels.graph.model import Buffer, Call, KernelCall, Planner, Value
 from wgkernels.graph.planners import Conversion, plan_conversion, plan_kernel, request_for
+from wgkernels.kernel.call import Settings
 from wgkernels.kernel.host_values import stands_for_int64
 from wgkernels.package import Package, load_builtin
 from wgkernels.package.model import Port
 from wgkernels.plan import Spec
 from wgkernels.plan.planner import output_specs
 from wgkernels.tracing import Number, examples_in, fingerprint, pinned
-
-Settings = Mapping[str, Any] | None
 
 
 class Upload(NamedTuple):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from wgkernels.gpu.family import Family, Numbers
+from wgkernels.gpu.family import Family
 from wgkernels.gpu.launch import Launch
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.graph.model import Call
-from wgkernels.tracing import abstract, examples_in, substitute
+from wgkernels.tracing import Numbers, abstract, examples_in, substitute
 
 
 class CallClass:

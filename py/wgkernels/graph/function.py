@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from wgkernels.errors import CallError
-from wgkernels.gpu.family import Numbers
 from wgkernels.gpu.launch import Launch
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.workspace import Workspace
@@ -18,7 +17,7 @@ from wgkernels.graph.model import Results, needed_for
 from wgkernels.graph.program import Figures, Program
 from wgkernels.lru import LruCache
 from wgkernels.steps import Steps, for_each
-from wgkernels.tracing import Number, Specializations, Trace, examples_in
+from wgkernels.tracing import Number, Numbers, Specializations, Trace, examples_in
 
 MAX_STRUCTURES = 128
 MAX_PROGRAMS = 16

@@ -7,7 +7,6 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from wgkernels.dtypes import buffer_bytes
-from wgkernels.gpu.family import Numbers
 from wgkernels.gpu.launch import Launch
 from wgkernels.gpu.launching import prepare
 from wgkernels.gpu.linking import Place, Site, link
@@ -19,6 +18,7 @@ from wgkernels.graph.classes import CallClass
 from wgkernels.graph.model import Buffer, Call, Results
 from wgkernels.lru import LruCache
 from wgkernels.plan import Spec
+from wgkernels.tracing import Numbers
 
 MAX_LINKS = 32
 
@@ -34,7 +34,7 @@ class Figures(NamedTuple):
     result_numbers: Any
 
 
-class Link(NamedTuple):
+class LinkedProgram(NamedTuple):
     """The program as one routine, for one recipe of each class."""
 
     routine: Routine
@@ -73,14 +73,14 @@ class Program:
             result_specs=tuple(value.spec for value in results.values),
             result_numbers=results.numbers,
         )
-        self._links: LruCache[Link] = LruCache(MAX_LINKS)
+        self._links: LruCache[LinkedProgram] = LruCache(MAX_LINKS)
 
-    def link(self, runtime: Runtime, launches: Sequence[Launch], *, fails_as_one: bool) -> Link:
+    def link(self, runtime: Runtime, launches: Sequence[Launch], *, fails_as_one: bool) -> LinkedProgram:
         """`launches` has one for each class."""
         key = tuple([launch.recipe for launch in launches])
         return self._links.get(key) or self._links.put(key, self._new_link(runtime, launches, fails_as_one))
 
-    def _new_link(self, runtime: Runtime, launches: Sequence[Launch], fails_as_one: bool) -> Link:
+    def _new_link(self, runtime: Runtime, launches: Sequence[Launch], fails_as_one: bool) -> LinkedProgram:
         starts = [0, *accumulate(len(launch.numbers) for launch in launches)]
         constants: dict[Place, Storage] = {}
         operands: dict[Place, tuple[int, int]] = {}
@@ -102,7 +102,7 @@ class Program:
             return launches[index].sizes[slot]
 
         routine, registers = link(runtime.queue, sites, self.external, constants, size_of, fails_as_one=fails_as_one)
-        return Link(routine, [list({operands[place] for place in places}) for places in registers])
+        return LinkedProgram(routine, [list({operands[place] for place in places}) for places in registers])
 
 
 def buffers_of(call: Call) -> list[Buffer]:
