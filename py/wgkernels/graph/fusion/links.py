@@ -61,12 +61,12 @@ class Link:
         self.bindings = len(self.reads) + 1 + any(map(attrgetter("_can_fail"), self.members))
 
     def _count_costs(self) -> None:
-        self._costs = costs = {(self.order,): sum(node.kind in ("apply", "place", "reduce") for node in self.chain)}
+        self._costs = {(self.order,): sum(node.kind in ("apply", "place", "reduce") for node in self.chain)}
         for place, source in self.absorbed.items():
             move = ((self.order, place),) if place in self.moved else ()
-            costs |= {move + way: cost for way, cost in source._costs.items() if cost}
+            self._costs |= {move + way: cost for way, cost in source._costs.items() if cost}
         if self.chain[-1].kind == "reduce" and (length := line_length(self.chain, self.chain[-1])) <= SHORT_LINE:
-            costs[self.order,] += (length - 1) * sum(costs.values())
+            self._costs[self.order,] += (length - 1) * sum(self._costs.values())
 
     def inputs(self) -> Iterator[Value]:
         return (value for member in self.members for value in member._loaded())
