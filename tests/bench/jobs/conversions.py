@@ -1,6 +1,7 @@
 """Writes the builder's 4-bit Llama, whose head is its embedding, again with the same weights, as each peer needs it."""
 
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -82,9 +83,9 @@ def _rope_base(sines):
 
 
 def _gguf_tensors(graph, weights, heads, key_heads):
-    *products, head = [
-        _as_q4_0(*(weights[name] for name in node.input[1:3])) for node in _of_type(graph, "MatMulNBits")
-    ]
+    with ThreadPoolExecutor() as threads:
+        nodes = _of_type(graph, "MatMulNBits")
+        *products, head = threads.map(lambda node: _as_q4_0(*map(weights.get, node.input[1:3])), nodes)
     norms = _of_type(graph, "SimplifiedLayerNormalization", "SkipSimplifiedLayerNormalization")
     gains = [np.float32(weights[node.input[-1]]) for node in norms]
     tensors = {"token_embd": head}
@@ -102,9 +103,13 @@ def _gguf_tensors(graph, weights, heads, key_heads):
 
 def _as_q4_0(packed, scales):
     """Its byte i has a block's values i and i + 16, where ONNX's has 2i and 2i + 1."""
-    nibbles = np.stack([packed & 15, packed >> 4], -1).reshape(*packed.shape[:2], BLOCK)
-    scale_bytes = scales.reshape(*packed.shape[:2], 1).view(np.uint8)
-    return np.concatenate([scale_bytes, nibbles[..., : BLOCK // 2] | nibbles[..., BLOCK // 2 :] << 4], -1)
+    first, second = np.moveaxis(packed.view(np.uint64), -1, 0)
+    low = np.uint64(0x0F0F0F0F0F0F0F0F)
+    blocks = np.empty((*first.shape, 2 + BLOCK // 2), np.uint8)
+    blocks[..., :2] = scales.reshape(*first.shape, 1).view(np.uint8)
+    blocks[..., 2::2] = ((first & low) | (second & low) << 4)[..., None].view(np.uint8)
+    blocks[..., 3::2] = ((first & ~low) >> 4 | (second & ~low))[..., None].view(np.uint8)
+    return blocks
 
 
 def _with_pairs_adjacent(rows):

@@ -152,6 +152,9 @@ def row_name(job, row):
 def side_figures(job, ours):
     if any(row.is_cold for row in job.rows):
         yield figure(f"Event loop blocked: {job.name}", ours.timeline.longest_block(), "ms", most=MOST_BLOCKED_MS)
+    for row in job.rows:
+        if row.rate:
+            yield figure(f"Rate: {job.name}", 1000 / row.span(ours.timeline)["ms"], f"{row.rate}/s")
     yield figure(f"GPU memory: {job.name}", ours.logs["gpu_bytes"] / 2**20, "MiB", most=job.most_mib)
 
 

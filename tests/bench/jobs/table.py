@@ -31,6 +31,7 @@ class Row:
     span: Callable  # A method of Timeline.
     must: Goal
     aim: Goal
+    rate: str = ""  # If set, so many of these a second are shown too.
 
     @property
     def is_cold(self):
@@ -101,7 +102,7 @@ def generation_jobs(size):
             models.SMOLLM_TIED,
             generating(size(PROMPT_TOKENS, 2), count, calls),
             [
-                Row("a token", token, Goal("ort", 4), Goal("ort", 10)),
+                Row("a token", token, Goal("ort", 4), Goal("ort", 10), rate="tokens"),
                 Row("the first token", first_token, Goal("peer", 1), Goal("peer", 2)),
             ],
             tolerance=NEAR_TIE,
@@ -111,7 +112,7 @@ def generation_jobs(size):
             size(models.LLAMA_1B, models.LLAMA_TINY),
             generating(prompt, count, calls),
             [
-                Row("a token", token, Goal("ort", 2), Goal("ort", 5)),
+                Row("a token", token, Goal("ort", 2), Goal("ort", 5), rate="tokens"),
                 Row(f"a prompt of {prompt} tokens", first_token, Goal("ort", 1.5), Goal("ort", 3)),
             ],
             tolerance=NEAR_TIE,

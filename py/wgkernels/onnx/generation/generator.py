@@ -16,13 +16,11 @@ from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.onnx.generation.cache import Cache, Tensors
 from wgkernels.onnx.generation.decoder import Decoder
+from wgkernels.onnx.generation.pace import Pace
 from wgkernels.onnx.generation.request import Request
 from wgkernels.onnx.running.feeds import Signature
 from wgkernels.onnx.running.run import Model
 from wgkernels.package import load_builtin
-
-STEPS_IN_FLIGHT = 4
-"""A readback takes as long as several steps of a small model. Fewer than this many are wasted when a stream stops."""
 
 
 class Generator:
@@ -82,18 +80,19 @@ class Generator:
         def choose(logits: Tensor) -> Tensor:
             chosen: Tensor = self._next_token(logits, position, **settings)[0]
             in_flight.append((chosen.numpy(), cache.carried))
-            if not self._runtime.queue.is_compiling:
-                self._runtime.queue.flush()
             return chosen
 
-        ids = choose(logits)
+        ids, pace = choose(logits), Pace()
         del logits
         for remaining in range(count, 0, -1):
             self._require_open()
-            while len(in_flight) < min(remaining, STEPS_IN_FLIGHT):
+            for _ in range(pace.steps_to_queue(len(in_flight), remaining)):
                 ids = choose(await self._decoder.advance(cache, ids, position))
+            if not self._runtime.queue.is_compiling:
+                self._runtime.queue.flush()  # Tokens that are here already give the event loop no turn to do it.
             readback, carried = in_flight.popleft()
             token = (await readback).item()
+            pace.note_token()
             cache.confirm(taken, carried)
             if token in request.stop:
                 return
@@ -109,7 +108,7 @@ class Generator:
             end = cache.length + decoder.chunk_length(cache, len(prompt) - cache.length)
             chunk, position = prompt[cache.length : end], tensor(np.array([end - 1], np.int32))
             ids = tensor(np.array([chunk], decoder.dtypes[decoder.ports.ids.name]))
-            logits = await decoder.advance(cache, ids, position, len(prompt))
+            logits = await decoder.advance(cache, ids, position, least_length=len(prompt) + 1)
             if end == len(prompt):
                 return logits, position, chunk
             await self._runtime.finished()  # So that a cancelled call leaves little in the queue.
