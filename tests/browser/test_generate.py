@@ -10,7 +10,15 @@ import pytest
 import wgkernels as wk
 from tests.browser.probes import watched_device
 from tests.support.arrays import normal
-from tests.support.onnx_decoders import DECODERS, POSITIONS, WIDTH, logits_after, shortfalls
+from tests.support.onnx_decoders import (
+    DECODERS,
+    POSITIONS,
+    WIDTH,
+    logits_after,
+    shortfalls,
+    wide_head,
+    with_first_attention,
+)
 from tests.support.onnx_graphs import make_model
 
 full_device = pytest.mark.parametrize("device", ["full"], indirect=True)
@@ -27,6 +35,14 @@ def llama():
 @pytest.fixture
 def averaging():
     return DECODERS["averaging"]()
+
+
+@pytest.fixture
+def desktop_session():
+    pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
+    from tests.support.onnx_models import desktop_session
+
+    return desktop_session
 
 
 async def collect(stream):
@@ -51,24 +67,38 @@ async def converse(device, model, all_feeds):
         await call([*stopped, 2, 4], 3)
         await call([*stopped, 2, 4], 3, all_feeds[-1])
         await call([4], 3)
-    return calls
+    return calls, len(session._generator._cache.buffers)
 
 
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize("gpu", ["full"], indirect=True)
-@pytest.mark.parametrize("kind", DECODERS)
-def test_greedy_tokens_are_onnxruntimes_as_a_chat_goes_on_and_starts_again(gpu, kind):
-    pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
-    from tests.support.onnx_models import desktop_session
-
+@pytest.mark.parametrize(
+    "kind, in_place", [("llama", 4), ("windowed", 2), ("gpt2", 2), ("averaging", 0), ("merged", 2)]
+)
+def test_greedy_tokens_are_onnxruntimes_as_a_chat_goes_on_and_starts_again(gpu, desktop_session, kind, in_place):
     model = DECODERS[kind]()
     all_feeds = [{"sound": normal(1, 6, WIDTH)} for _ in range(2)] if kind == "merged" else [None]
-    calls, reference = gpu.call(converse, model, all_feeds), desktop_session(model)
+    reference = desktop_session(model)
+    if kind == "windowed":  # Its cache then keeps no more than the window.
+        model = with_first_attention(model, sliding_window_cache=1)
+    calls, buffers = gpu.call(converse, model, all_feeds)
+    assert buffers == in_place
     first = calls[0][2]
     assert [len(tokens) for *_, tokens in calls] == [11, 4, 3, first.index(first[-6]), 3, 3, 3]
     for prompt, feeds, tokens in calls:
         for count, token in enumerate(tokens):
             assert shortfalls(logits_after(reference, prompt + tokens[:count], feeds)[-1:], [token]) < NEAR_TIE
+
+
+async def first_token(device, model, prompt):
+    return await anext((await wk.InferenceSession.create(model, device=device)).generate(prompt, 1))
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+def test_only_the_last_token_of_a_long_prompt_gets_logits(gpu, desktop_session):
+    model, prompt = wide_head(), PROMPT * 100
+    token = gpu.call(first_token, model, prompt)
+    assert token == logits_after(desktop_session(model), prompt[-1:]).argmax()
 
 
 @pytest.mark.parametrize("model", ["llama", "averaging"], indirect=True)

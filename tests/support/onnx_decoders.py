@@ -21,6 +21,34 @@ def gpt2():
     return model.SerializeToString()
 
 
+def with_first_attention(model, **attributes):
+    import onnx
+
+    model = onnx.load_from_string(model)
+    first = next(node for node in model.graph.node if node.op_type == "GroupQueryAttention")
+    first.attribute.extend(onnx.helper.make_attribute(*item) for item in attributes.items())
+    return model.SerializeToString()
+
+
+def windowed():
+    return with_first_attention(onnx_llama.decoder(), local_window_size=4)
+
+
+def wide_head():
+    """Its head is in two halves, and the logits of 512 tokens would not fit in a buffer."""
+    nodes = """
+        x = Gather(embedding, input_ids)
+        present = Concat<axis = 1>(past, x)
+        first = MatMul(x, first_half)
+        second = MatMul(x, second_half)
+        both = Concat<axis = -1>(first, second)
+        logits = Sinh(both)
+    """
+    weights = {"embedding": normal(WORDS, 4), "first_half": normal(4, 40_000), "second_half": normal(4, 40_000)}
+    inputs = "int64[batch, tokens] input_ids, float[batch, length, 4] past"
+    return make_model(nodes, inputs, "logits, present", weights=weights).SerializeToString()
+
+
 def averaging():
     """It has no attention, so its cache cannot be updated in place. It takes int32 ids, and their positions."""
     nodes = """
@@ -96,7 +124,7 @@ def merged():
     return make_model(nodes, ", ".join(inputs), ", ".join(outputs), weights=weights).SerializeToString()
 
 
-DECODERS = {"llama": onnx_llama.decoder, "gpt2": gpt2, "averaging": averaging, "merged": merged}
+DECODERS = {"llama": onnx_llama.decoder, "windowed": windowed, "gpt2": gpt2, "averaging": averaging, "merged": merged}
 
 
 def logits_after(session, tokens, feeds=None, head_size=None):

@@ -11,14 +11,9 @@ from wgkernels.gpu.device import Device
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.onnx.generation.cache import Cache, Tensors
+from wgkernels.onnx.generation.last_row import with_last_logits
 from wgkernels.onnx.generation.ports import HAS_PAST, MASK, POSITIONS, find_ports
-from wgkernels.onnx.generation.rewriting import (
-    LAST_KEY,
-    buffer_for,
-    with_branch,
-    with_caches_in_place,
-    with_last_logits,
-)
+from wgkernels.onnx.generation.rewriting import LAST_KEY, buffer_for, with_branch, with_caches_in_place
 from wgkernels.onnx.generation.sizes import empty_shapes, most_positions
 from wgkernels.onnx.model.graph import Node, NodeArg, needed_for
 from wgkernels.onnx.running.executor import Executor
@@ -37,7 +32,7 @@ class _Step:
 
     def __init__(self, model: Model, nodes: Sequence[Node], logits: str, presents: dict[str, str]) -> None:
         self._model, self._presents = model, presents
-        nodes, self._logits = with_last_logits(nodes, logits, model.weights)
+        nodes, self._logits = with_last_logits(model, nodes, logits, presents.values())
         self._executor = Executor(model, nodes, [self._logits, *presents.values()])
         self.reads = self._executor.reads
 

@@ -7,10 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from wgkernels.errors import ModelError
-from wgkernels.onnx.analysis.shapes import BROADCASTING, UNARY
 from wgkernels.onnx.generation.ports import GROUPED_ATTENTION, HAS_PAST, PAST_KEY_AT, caches_of
-from wgkernels.onnx.loading.weights import Weights
-from wgkernels.onnx.model.graph import ADDED, Node, Values, onnx_ids
+from wgkernels.onnx.model.graph import ADDED, Node, Values
 from wgkernels.onnx.nodes.folding import MEASURES
 from wgkernels.onnx.nodes.operator import Operator
 
@@ -18,9 +16,6 @@ LAST_KEY = f"{ADDED}for the place of the last token"
 """An input: int32[1], on the GPU."""
 
 _SEQLENS_AT = 5
-_PRODUCTS = onnx_ids("MatMul") | {"wgkernels.Linear", "com.microsoft.MatMulNBits", "com.microsoft.FusedMatMul"}
-_NORMS = onnx_ids("LayerNormalization RMSNormalization SimplifiedLayerNormalization")
-_NORMS |= {"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"}
 
 
 def buffer_for(past: str) -> str:
@@ -85,36 +80,3 @@ def _attend_in_place(operator: Operator, node: Node, inputs: Values) -> Values:
     attrs = node.attrs if node.op_id == GROUPED_ATTENTION else node.attrs | {"past_length": inputs[-1].shape[2]}
     caches = {"present_key": given["past_key"], "present_value": given["past_value"]}
     return [operator.builder.call(node.op_id, given, attrs, outputs=caches)[next(iter(package.outputs))]]
-
-
-def with_last_logits(nodes: Sequence[Node], logits: str, weights: Weights) -> tuple[list[Node], str]:
-    """Cuts the hidden state to its last row, as early as is plainly safe. Also gives the name of that row's logits."""
-    makers = {name: node for node in nodes for name in node.outputs}
-    tail: list[Node] = []
-    cut = [logits]
-    while len(cut) == 1 and (maker := makers.get(cut[0])) and _works_by_row(maker, weights):
-        tail.insert(0, maker)
-        cut = [name for name in dict.fromkeys(maker.reads()) if name not in weights]
-    made = [name for node in tail for part in node.with_parts() for name in part.outputs if name]
-    names = {name: f"{ADDED}for the last row of {name}" for name in (*cut, *made)}
-    cuts = [Node("ai.onnx.Slice", [name], [names[name]], name=name, runner=_last_row) for name in cut]
-    return [*nodes, *cuts, *(_renamed(node, names) for node in tail)], names[logits]
-
-
-def _works_by_row(node: Node, weights: Weights) -> bool:
-    varying = {name for name in node.reads() if name not in weights}
-    if node.op_id in _NORMS:
-        return node.attrs.get("axis", -1) == -1 and varying <= {*node.inputs[: 2 if "Skip" in node.op_id else 1]}
-    if node.op_id in _PRODUCTS:
-        return varying == {node.inputs[0]} and not any(node.attrs.get(key) for key in ("transA", "transBatchA"))
-    return node.op_id in UNARY | BROADCASTING and len(varying) == 1
-
-
-def _last_row(operator: Operator, _node: Node, inputs: Values) -> Values:
-    rows = inputs[0].shape[-2] if len(inputs[0].shape) > 1 else 1
-    return inputs if rows == 1 else operator(inputs, {"starts": [rows - 1], "ends": [rows], "axes": [-2]})
-
-
-def _renamed(node: Node, names: Mapping[str, str]) -> Node:
-    inputs, outputs = ([names.get(name, name) for name in each] for each in (node.inputs, node.outputs))
-    return replace(node, inputs=inputs, outputs=outputs, parts=[_renamed(part, names) for part in node.parts])
