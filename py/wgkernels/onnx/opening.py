@@ -66,7 +66,9 @@ async def _with_weights(graph: Graph, runtime: Runtime, external: ExternalData) 
     needed = {name for node in graph.nodes for name in node.reads()}.union(graph.output_names)
     results = [name for node in fixed for name in node.outputs if name in needed]
     run, scope = Run(model), Scope()
+    runtime.queue.flush()  # This work is never done again, so another call's error must not void its submit.
     await Executor(model, list(fixed), results).run(run, scope)
+    runtime.queue.flush()
 
     weights = model.weights.without({*model.weights.host, *model.weights.gpu} - needed)
     for_host = [name for name in results if name in placement.host_values or name in scope.host]
