@@ -72,8 +72,8 @@ def direct(id: str, product: Product, operands: Operands) -> Variant:
         id,
         description="Few filters in a group, as in a depthwise convolution: a thread sums a small tile in registers.",
         priority=200,
-        when=[*product.when, "gemmM <= 8 or pointwise and gemmK <= 32"],
-        demote_when=["gemmM > 8", "gemmK >= 1024 and products * gemmN < 256 * cores"],
+        when=[*product.when, "gemmM <= 8"],
+        demote_when=["gemmK >= 1024 and products * gemmN < 256 * cores"],
         derive=merged(_REGISTER_TILE, count_blocks(), WHOLE_K),
         steps=[*product.before, convolve, *product.after],
     )

@@ -17,6 +17,10 @@ _SUMS = Scratch("sum_points", "float32", "[16, filters, gemmN]")
 
 _TILES = "images * ceilDiv(windows[1], 2) * ceilDiv(windows[2], 2)"
 
+# With few channels, filters or tiles, the transforms take most of the time. And a small call would take thousands of
+# runs to make up for compiling four shaders.
+_GAINS_LITTLE = f"min(channels - 64, filters - 64, {_TILES} - 128, {_TILES} * channels * filters - 12000000) < 0"
+
 _AS_PRODUCTS: Derive = {
     "gemmK": "channels",
     "gemmN": f"ceilDiv({_TILES}, 4) * 4",
@@ -77,7 +81,7 @@ def winograd(id: str, product: Product) -> Variant:
             f"64 * max(max(channels, filters) * ({_TILES} + 3), channels * (filters + 3))"
             " <= min(device.limits.maxStorageBufferBindingSize, device.limits.maxBufferSize)",
         ],
-        demote_when=["true"],
+        demote_when=[_GAINS_LITTLE],
         derive=merged(_AS_PRODUCTS, count_blocks(), split_k("1")),
         steps=[transform_filters, transform_inputs, multiply, transform_sums],
     )

@@ -33,7 +33,13 @@ def by_dots(id: str, product: Product, form: Form) -> Variant:
             *([read("zero_points")] if "zero_points" in form else []),
         ]
     )
-    sizes: Derive = {"perElement": 32, "chunks": "ceilDiv(gemmK, 32)", "aStride": "chunks", "blockM": 64, "blockN": 64}
+    sizes: Derive = {
+        "perElement": 32,
+        "chunks": "ceilDiv(gemmK, 32)",
+        "aStride": "chunks",
+        "blockM": 64,
+        "blockN": "tunables.BLOCK_N or 64",
+    }
     return Variant(
         id,
         description="A in bytes, with a scale for each 32, and packed dot products.",
@@ -43,7 +49,7 @@ def by_dots(id: str, product: Product, form: Form) -> Variant:
             "attrs.accuracy_level == 4 and hasDots",
             "bits == 4 and scaleSpan >= 32 and zeros != 'float' and wideA and gemmK > 0",
         ],
-        demote_when=["not fastDots or brief or plannedM < 64 or ceilDiv(plannedM, 64) * gemmN < 32 * cores"],
+        demote_when=["not fastDots or brief or plannedM < 64 or ceilDiv(plannedM, 64) * gemmN < 64 * cores"],
         derive=merged(sizes, count_blocks(), WHOLE_K),
         steps=[_NARROW, product.multiply("products/few_bits/dots.wgsl.jinja", operands)],
     )
