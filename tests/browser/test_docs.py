@@ -43,7 +43,7 @@ def samples_of(page):
 
 @pytest.mark.parametrize("gpu", ["full"], indirect=True)
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/getting-started.md", "docs/fft.md", "docs/speed.md", "docs/limits.md"]
+    "page", ["README.md", "docs/getting-started.md", "docs/numpy.md", "docs/fft.md", "docs/speed.md", "docs/limits.md"]
 )
 def test_the_samples_of_a_page_run(gpu, page):
     gpu.call(run_in_order, samples_of(page))

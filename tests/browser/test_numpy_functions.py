@@ -21,6 +21,7 @@ PROGRAMS = {
         np.meshgrid(V, K), np.meshgrid(V, K, V[:2], indexing="ij"), np.meshgrid(V, K, sparse=True)
         np.asarray([[1, 2], [3, 4]]), np.asarray([1, 2.5]), np.asarray([2**40, 1]), np.array([V.sum(), 1, V[0]])
         np.asarray(host.arange(6.0).reshape(2, 3).T), np.asarray([]), np.asarray(3 + 1j), np.asarray([1.9, -2], int)
+        e = sum([np.roll(V, 1)[:0] + 1] * 1500); np.concatenate([e, V[:2] + 1]), e.sum(), e[::-1].reshape(2, 0)
         np.zeros(-1)
         np.asarray([[1], [2, 3]])
         np.asarray([300], np.int8)
@@ -126,7 +127,7 @@ PROGRAMS = {
         np.allclose(V, V + 1e-9), np.array_equal(V, V[::-1]), host.mean(V), host.max(A, axis=0)
     """,
     "sorting": """
-        np.sort(A), np.sort(T, 1), np.sort(N), np.sort(M), np.sort(Z), np.sort(L[:3], None), np.sort(U), np.sort(V[:0])
+        np.sort(A), np.sort(T, 1), np.sort(N), np.sort(M), np.sort(Z), np.sort(L[:3], None), np.sort(U.astype(np.uint16)), np.sort(V[:0])
         np.argsort(I % 3, 0, kind="stable"), np.argsort(N), np.argsort((L[:3] * 3).astype(int), None, kind="stable")
         np.searchsorted(np.sort(V), A), np.searchsorted(np.sort(K), K, "right"), np.searchsorted(np.sort(N), N), np.searchsorted(V[:0], V)
         np.nonzero(A > 0), np.where(M), np.argwhere(I), np.flatnonzero(L > 3), np.unravel_index(A.argmax(), A.shape)
@@ -164,6 +165,13 @@ PROGRAMS = {
         f = np.fft.fft(Z); f[0] = 0; g = np.fft.irfft(f); g[1:] += 1; f, g
         np.fft.fft(V, 0)
     """,
+    "four lanes": """
+        np.roll(B, 3, 1) + np.roll(B, 5, 0) * B[:, :1] - B[0], B[::-1, ::-1] + B.T.reshape(512, 516), B[:, 4:] - B[:, 1:-3]
+        np.pad(B, 2, constant_values=1), np.concatenate([B[:, :7], B[:, 7:] * 1], 1), B[(B[:, 0] > 0) * 7] * 1j
+        B[1:-1, 4:] += B[2:, :-4]; B[:, 0] = 1; (B * 9).astype(np.int64) + np.arange(516), B
+        B[::-1] = B * 2; B.reshape(-1, 4).T[1:] += 1; B
+        (B[..., None] * V[:3]).sum(-1), B.reshape(-1)[1:-3].sum(), B[:, 1:513].reshape(-1, 2048).max(1), B.T.argmax()
+    """,
     "linalg": """
         [np.linalg.norm(V, order) for order in (None, 0, 1, 3, -np.inf)], np.linalg.norm(Z), np.linalg.norm(T, axis=1)
         [np.linalg.norm(A, order) for order in ("fro", 1, np.inf, 2, "nuc")], np.linalg.norm(T, 1, (2, 0), True)
@@ -187,6 +195,7 @@ async def test_it_does_as_numpy(topic):
         "A": normal(4, 5),
         "T": normal(2, 4, 5),
         "L": normal(24, 1100),
+        "B": normal(512, 516),
         "S": normal(4, 4) + 4 * np.eye(4, dtype=np.float32),
         "Z": normal(6) + 1j * normal(6),
         "N": np.array([1.5, np.nan, -2, np.inf, -np.inf, 0], np.float32),

@@ -8,7 +8,7 @@ import numpy as np
 
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.opening import default_device
-from wgkernels.numpy.promotion import DEFAULTS, DTYPES, dtype_name, promoted
+from wgkernels.numpy.promotion import DEFAULTS, DTYPES, narrowed, promoted
 from wgkernels.plan.spec import MAX_RANK
 
 _STANDARD_LACKS = ("float16",)
@@ -43,7 +43,9 @@ def iinfo(type: Any, /) -> np.iinfo[Any]:
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:
     return DTYPES[
-        promoted(type(each) if type(each) in DEFAULTS else dtype_name(_name(each)) for each in arrays_and_dtypes)
+        promoted(
+            type(each) if type(each) in DEFAULTS else narrowed(np.dtype(_name(each))) for each in arrays_and_dtypes
+        )
     ]
 
 

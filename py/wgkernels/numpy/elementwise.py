@@ -50,8 +50,12 @@ def angle(z: ArrayLike, deg: bool = False) -> ndarray:
     return rad2deg(radians) if deg else radians
 
 
-def clip(x: ArrayLike, /, min: ArrayLike = None, max: ArrayLike = None) -> ndarray:
+def clip(
+    x: ArrayLike, /, min: ArrayLike = None, max: ArrayLike = None, *, a_min: ArrayLike = None, a_max: ArrayLike = None
+) -> ndarray:
+    """`a_min` and `a_max` are NumPy's names for the bounds."""
     result = x = asarray(x)
+    min, max = a_min if min is None else min, a_max if max is None else max
     if x.dtype.kind in "iu":  # A bound that the dtype cannot hold has nothing to do.
         min = None if type(min) is int and min <= iinfo(x).min else min
         max = None if type(max) is int and max >= iinfo(x).max else max

@@ -102,7 +102,7 @@ def selection(array: Memory, key: Sequence[Any]) -> tuple[Memory, Lazy]:
     for item, mask, count, kind in zip(key, is_mask, counts, are_arrays, strict=True):
         if item is ...:
             count = len(shape) - sum(counts)
-        if mask and item.shape != shape[axis : axis + count]:
+        if mask and any(own not in (0, size) for own, size in zip(item.shape, shape[axis:], strict=False)):
             raise IndexError(f"boolean index of shape {item.shape} did not match the axes {shape[axis : axis + count]}")
         if kind == "a":
             parts = (item if count else item.reshape(1)).nonzero() if mask else [item]

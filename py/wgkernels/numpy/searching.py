@@ -26,10 +26,6 @@ from wgkernels.numpy.taking import take
 _PROBE = loop("min(a + b, c) - 1", ["uint32"] * 3, "uint32")
 
 
-def as_size(count: ndarray, cure: str) -> int:
-    return int(read_now(count, f"They decide a shape. {cure}"))
-
-
 @overload
 def where(condition: ArrayLike, /) -> tuple[ndarray, ...]: ...
 @overload
@@ -43,7 +39,8 @@ def where(condition: ArrayLike, x1: ArrayLike = None, x2: ArrayLike = None, /) -
 def flatnonzero(a: ArrayLike) -> ndarray:
     mask = reshape(asarray(a, bool), -1)
     ranks = cumsum(mask)
-    count = as_size(ranks[-1], "Use `where`, or index with `await mask.numpy()`.") if mask.size else 0
+    cure = "They decide a shape. Use `where`, or index with `await mask.numpy()`."
+    count = int(read_now(ranks[-1], cure)) if mask.size else 0
     if not count:
         return zeros(0, int, device=mask.device)
     targets = converted(choose(mask, ranks - 1, count)._read(), "uint32")  # The others all go past the end.
@@ -99,8 +96,8 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, axis: int | None = None) -> ndar
     x = asarray(x)
     x, axis = (reshape(x, -1), 0) if axis is None else (x, one_axis(axis, x.ndim))
     before, size, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    cure = "Pass `await repeats.numpy()`."
-    counts = read_now(repeats, f"They decide a shape. {cure}") if isinstance(repeats, ndarray) else np.asarray(repeats)
+    cure = "They decide a shape. Pass `await repeats.numpy()`."
+    counts = read_now(repeats, cure) if isinstance(repeats, ndarray) else np.asarray(repeats)
     if counts.size and counts.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}.")
     if (counts < 0).any():

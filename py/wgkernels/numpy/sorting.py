@@ -59,7 +59,7 @@ def _with_axis(x: ndarray, axis: int | None) -> tuple[ndarray, int]:
 
 
 def _top(x: ndarray, axis: int, descending: bool, output: str) -> ndarray:
-    keys = x.astype("uint8") if x.dtype == bool else x
+    keys = x.astype(int) if x.dtype.kind != "f" and x.itemsize < 4 else x
     result = keys._type.with_dtype("int64") if output == "Indices" else keys._type
     settings = {"K": x.shape[axis], "axis": axis, "largest": int(descending)}
     return ndarray._of(call_package("ai.onnx.TopK", {"X": keys._read()}, output, result, **settings))

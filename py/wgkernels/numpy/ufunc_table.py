@@ -16,7 +16,7 @@ from wgkernels.numpy.promotion import DTYPES, narrowed, promoted
 @dataclass(frozen=True, eq=False)
 class Ufunc:
     name: str
-    real: str | None
+    real: str
     """It also serves bools and integers, unless they have their own."""
     _: KW_ONLY
     integer: str | None = None
@@ -30,17 +30,16 @@ class Ufunc:
         dtypes = getattr(np, self.name).resolve_dtypes((*[DTYPES[common]] * len(given), None))
         # NumPy takes the sine of an int8 in float16, which not every device has.
         *operands, result = ("float32" if each == "float16" != common else narrowed(each) for each in dtypes)
-        dtype, kind = operands[0], DTYPES[operands[0]].kind
-        choices = {"f": [self.half if dtype == "float16" else None], "b": [self.boolean, self.integer]}
-        text = next(
-            filter(None, choices.get(kind, [self.int64 if dtype == "int64" else None, self.integer])), self.real
-        )
-        if (text := self.complex if kind == "c" else text) is None:
+        is_signed_power = self.name == "power" and DTYPES[result].kind == "i"
+        requirement = Requirement("!less(b, Value())", "0", "0", NEGATIVE_POWER) if is_signed_power else None
+        return loop(self._text(operands[0]), operands, result, requirement)
+
+    def _text(self, dtype: str) -> str:
+        special = {"float16": self.half, "bool": self.boolean, "int64": self.int64}.get(dtype)
+        general = {"f": self.real, "c": self.complex}.get(DTYPES[dtype].kind, self.integer or self.real)
+        if not (text := special or general):
             raise TypeError(f"{self.name} does not take {dtype}.")
-        requirement = None
-        if self.name == "power" and kind == "i":
-            requirement = Requirement("!less(b, Value())", "0", "0", NEGATIVE_POWER)
-        return loop(text, operands, result, requirement)
+        return text
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ Kind = Literal["load", "fill", "count", "apply", "reshape", "view", "place", "lo
 
 
 class Node(NamedTuple):
-    """An array that need never be in memory. Only the last of a chain may be empty.
+    """An array that need never be in memory. It is not empty.
 
     kind     operands         detail                   its elements
     load                      the place of an input    those of that input

@@ -36,8 +36,6 @@ def make_plan(chain: Chain, info: DeviceInfo) -> Plan:
     loads = {node.detail: node for node in chain if node.kind == "load"}
     inputs = tuple(operand("An operand", loads[place].shape, loads[place].dtype) for place in range(len(loads)))
     plan = Plan("generated", inputs, (operand("The result", chain[-1].shape, chain[-1].dtype),), (), ())
-    if not plan.outputs[0].spec.size:
-        return plan
     if not is_long_reduction(chain):
         return plan._replace(passes=(_elementwise_pass(chain, _buffers(plan)),))
     layout = lay_out(chain)

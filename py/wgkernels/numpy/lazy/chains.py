@@ -28,10 +28,7 @@ def chain_emitter(name: str, type: ArrayType, operands: Sequence[ArrayType], nod
     """The last node may have axes of length 1 that the type lacks."""
 
     def emit(builder: Builder, inputs: list[Value], numbers: Sequence[Number]) -> Value:
-        chain = (*loads(operands), *nodes(numbers))
-        if not type.size:
-            chain, inputs = (Node("fill", type.shape, type.dtype, detail=()),), []
-        return builder.add(plan_chain, chain, inputs, [type.spec], name)[0]
+        return builder.add(plan_chain, (*loads(operands), *nodes(numbers)), inputs, [type.spec], name)[0]
 
     return emit
 

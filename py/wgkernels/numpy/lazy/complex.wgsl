@@ -56,7 +56,7 @@ fn complex_exponential(z: vec2f) -> vec2f {
 
 fn complex_expm1(z: vec2f) -> vec2f {
   let half_sine = cosine_and_sine(0.5 * z.y).y;
-  return vec2(expm1(z.x) * cosine_and_sine(z.y).x - 2 * half_sine * half_sine, complex_exponential(z).y);
+  return vec2(unless_nan(expm1(z.x), z.x) * cosine_and_sine(z.y).x - 2 * half_sine * half_sine, complex_exponential(z).y);
 }
 
 fn complex_logarithm(z: vec2f) -> vec2f {

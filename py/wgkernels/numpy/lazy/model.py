@@ -11,7 +11,7 @@ from wgkernels.errors import CallError
 from wgkernels.gpu.runtime import Runtime
 from wgkernels.gpu.storage import Storage
 from wgkernels.graph.builder import Builder
-from wgkernels.graph.model import Value
+from wgkernels.graph.model import Buffer, Value
 from wgkernels.plan.spec import Shape, Spec
 from wgkernels.tracing import Number
 
@@ -82,7 +82,10 @@ class Step:
 
 
 class Lazy:
-    """A step and its operands. Once it is computed, it is a leaf: a storage with no operands."""
+    """A step and its operands. Once it is computed, it is a leaf: a storage with no operands.
+
+    An empty one is never computed, and only other empty ones read it.
+    """
 
     __slots__ = ("__weakref__", "capture", "depth", "numbers", "operands", "site", "sites", "step", "storage", "type")
 
@@ -122,4 +125,6 @@ def beneath(lazy: Lazy) -> Lazy:
 
 @remembered
 def _leaf_step(type: ArrayType, role: Role) -> Step:
+    if not type.size:
+        return Step(type, (), lambda *_: Value(Buffer(type.dtype), type.spec), "free", is_elementwise=True)
     return Step(type, (), lambda builder, _operands, _numbers: builder.input(type.shape, type.dtype), role)

@@ -53,6 +53,9 @@ def _consider_cutting(lazy: Lazy) -> None:
     Elementwise turns fuse with each other, so those go on until the chain is deep.
     """
     global _due, _latest_site, _cut_sites
+    if not lazy.type.size:
+        lazy.settle(None)
+        return
     site, is_due = _caller(), False
     if not lazy.step.is_elementwise:
         # One call of ours may take many steps.

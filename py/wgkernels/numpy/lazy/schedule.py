@@ -8,9 +8,10 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+from wgkernels.dtypes import buffer_bytes, plain_form
 from wgkernels.graph.builder import Builder
 from wgkernels.graph.model import Results, Value
-from wgkernels.numpy.lazy.model import Step
+from wgkernels.numpy.lazy.model import ArrayType, Step
 from wgkernels.steps import Steps
 from wgkernels.tracing import Number
 
@@ -82,8 +83,14 @@ def _pays_to_keep(steps: Sequence[Step], operands: Sequence[tuple[int, ...]]) ->
         heights.append(0 if step.role == "stored" or not own else 1 + max(heights[each] for each in own))
         source_sizes.append(size if is_source else max(source_sizes[each] for each in own))
         is_modest = size <= max(2 * source_sizes[-1], _SMALL) and (step.role != "free" or step.shrinks)
+        is_modest = is_modest and _fits(step.type)
         pays.append(step.role != "alias" and size > 0 and (is_modest or heights[-1] > _MAX_HEIGHT))
     return pays
+
+
+def _fits(type: ArrayType) -> bool:
+    limit = type.runtime.info.limits["maxStorageBufferBindingSize"]
+    return buffer_bytes(type.size, plain_form(type.dtype)) <= limit
 
 
 def _find_in_place(
