@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kernels.compose import Derive, Expression, Requires, Rule, first_match, merged
+from kernels.compose.cores import CORES_FOR_SHARING
 from kernels.compose.matrices import MATRIX_FEATURES, matrices_work
 
 
@@ -49,7 +50,7 @@ class Method:
 
 def _too_small(*, rows: int, work_per_core: int) -> str:
     """Too few rows, or too little work. As one comparison, it changes only where the choice of method does."""
-    return f"min(rowCount - {rows}, work - {work_per_core} * cores) < 0"
+    return f"min(rowCount - {rows}, work - {work_per_core} * {CORES_FOR_SHARING}) < 0"
 
 
 _MUCH_WORK = 262144

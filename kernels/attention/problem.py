@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kernels.compose import Check, Derive, Expression, Field, Port, Uniform, f32, has_shape, i32, merged, u32
+from kernels.compose.cores import CORES, CORES_TUNABLE
 from kernels.compose.matrices import MATRIX_SUPPORT, best_matrix
 from kernels.rotary.operators import UNIT_ELEMENT
 
 MAX_HEAD_SIZE = 512
 _MAX_ODD_HEAD_SIZE = 256  # A thread takes a unit, and such a head has one for each channel.
 
+# 0 leaves the choice to the rules.
 TUNABLES = {
-    "CORES": 128,  # How many workgroups keep the GPU busy, which WebGPU does not say. For the rest, 0 is automatic.
+    **CORES_TUNABLE,
     **dict.fromkeys(["LANES", "SUBGROUPS", "TILE_KEYS", "PART_UNITS", "ROWS_EACH", "LOADS", "SLICES"], 0),
     **dict.fromkeys(["KEY_LANES", "SLAB_UNITS", "SLAB_KEYS", "JOINERS"], 0),
 }
@@ -119,7 +121,7 @@ class Problem:
                 "mostAhead": self.visibility.most_ahead,
             },
             _UNITS,
-            {"work": "planes * rowCount * keyCount * (headSize + valueSize)", "cores": "tunables.CORES"},
+            {"work": "planes * rowCount * keyCount * (headSize + valueSize)", "cores": CORES},
             MATRIX_SUPPORT,
             {"matrix": best_matrix(("f16", "f32"))},
         )

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from kernels.compose import Derive, Field, Form, Scratch, Storage, f32, read, u32
+from kernels.compose.cores import CORES_FOR_SHARING
 
 _WIDE = "steadyLength and outputs % 4 == 0"
 
@@ -33,7 +34,7 @@ def _bias_and_residual(form: Form) -> list[Storage]:
 ACTIVATED = Results(
     derive={
         "wideY": _WIDE,
-        "sharesShader": "tunables.FEW_SHADERS != 0 and products * gemmM * plannedN <= 8192 * cores",
+        "sharesShader": f"tunables.FEW_SHADERS != 0 and products * gemmM * plannedN <= 8192 * {CORES_FOR_SHARING}",
         "addsResidual": "true if sharesShader or present.Z else false",
         "givenActivation": "attrs.activation or ''",
         "givenParams": "attrs.activation_params if has(attrs, 'activation_params') else []",

@@ -24,13 +24,13 @@ from kernels.compose import (
     workgroups,
     write,
 )
+from kernels.compose.cores import CORES, CORES_TUNABLE
 from kernels.products.blocks import SIZE_TUNABLES, block_fields
 
 Sums = Literal["f32", "i32"]
 
-TUNABLES = {"CORES": 128, **SIZE_TUNABLES, "K_TEAMS": 0, "FEW_SHADERS": 1}
-"""CORES is how many workgroups keep the GPU busy, which WebGPU does not say. With a FEW_SHADERS of 0, a call gets
-the blocks that suit its own sizes best, even if they need a shader of their own."""
+TUNABLES = {**CORES_TUNABLE, **SIZE_TUNABLES, "K_TEAMS": 0, "FEW_SHADERS": 1}
+"""With a FEW_SHADERS of 0, a call gets the blocks that suit its own sizes best, even if they need their own shader."""
 
 WHOLE_PIECE = "'vec' ~ (pieceSize * dtypeBytes(dtypes.T) / 4) ~ 'u'"
 """The WGSL type in which `pieceSize` neighbouring values are loaded at once."""
@@ -62,7 +62,7 @@ def product_basics(sums: Sums = "f32", *, planning: Derive = ROWS_VARY) -> Deriv
         "sumType": f"'{sums}'",
         "fourSums": f"'vec4<{sums}>'",
         "quad": "'vec4<' ~ dtypes.T ~ '>'",
-        "cores": "tunables.CORES",
+        "cores": CORES,
         "sharedBytes": "device.limits.maxComputeWorkgroupStorageSize",
         **planning,
         "mostSlices": "floor(min(gemmK / 256, pow(gemmK, 0.5) / 4)) if gemmK >= 1280 and maySplit else 1",

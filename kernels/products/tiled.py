@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kernels.compose import Derive, Expression, Rule, Variant, first_match, merged
+from kernels.compose.cores import ON_SOFTWARE
 from kernels.products.blocks import PLANNED_BLOCKS, at_most, count_blocks, split_k
 from kernels.products.product import Operands, Product
 
@@ -40,11 +41,18 @@ _LOADS: Derive = {
     "large": "min(plannedM, plannedN) > 64 and largeLoad >= 1.5 and largeTime <= mediumTime",
 }
 
+_SMALL = Tile(block=(32, 32), per_thread=(4, 4), depth=32, k_teams=2)
 _SMALLEST = Tile(block=(16, 32), per_thread=(4, 4), depth=64, k_teams=8)
 _SMALLEST_AND_SHALLOW = Tile(block=(16, 32), per_thread=(4, 4), depth=32, k_teams=4)
 _TOO_DEEP = "gemmK < 128 or sharedBytes < 32768"
 
 _TILES = [
+    Rule(
+        when=ON_SOFTWARE,
+        why="A processor takes threads in turn, so teams only cost it, and the shortest shader compiles soonest.",
+        use=Tile(block=(32, 32), per_thread=(4, 4), depth=8),
+    ),
+    Rule(when="brief and cores <= 32", why="On a narrow GPU, even brief products fill the cores.", use=_SMALL),
     Rule(when=f"brief and ({_TOO_DEEP})", why="One shader serves all brief products.", use=_SMALLEST_AND_SHALLOW),
     Rule(when="brief", why="The same, where deeper steps fit.", use=_SMALLEST),
     Rule(
@@ -97,7 +105,7 @@ _TILES = [
     Rule(
         when="smallLoad * mostSlices > 1",
         why="Small blocks still give every core one.",
-        use=Tile(block=(32, 32), per_thread=(4, 4), depth=32, k_teams=2),
+        use=_SMALL,
     ),
     Rule(
         when=_TOO_DEEP,

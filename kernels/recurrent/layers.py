@@ -21,6 +21,7 @@ from kernels.compose import (
     write,
 )
 from kernels.compose.activations import HARD_SIGMOID, LEAKY_RELU
+from kernels.compose.cores import CORES_TUNABLE
 from kernels.recurrent.passes import ARRANGED, MOST_STEPS, Cell, Weights, variants
 
 _FLOAT_WEIGHTS = Weights(
@@ -63,7 +64,7 @@ def layer(op_id: str, description: str, cell: Cell, weights: Weights = _FLOAT_WE
         outputs={"Y": Port(shape=every_step), "Y_h": state} | ({"Y_c": state} if cell.has_memory else {}),
         types={"T": FLOATS},
         attributes={**attributes, **cell.attributes},
-        tunables={"CORES": 128, "TOGETHER": 0},
+        tunables={**CORES_TUNABLE, "TOGETHER": 0},
         derive={
             "batchFirst": "attrs.layout == 1",
             "steps": "dim(shapes.X, 1 if batchFirst else 0)",

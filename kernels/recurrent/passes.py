@@ -30,6 +30,7 @@ from kernels.compose import (
     workgroups,
     write,
 )
+from kernels.compose.cores import CORES
 from kernels.compose.optional import for_each_of
 
 _MOST_DISPATCHES = 4096
@@ -75,7 +76,7 @@ _STEPWISE = _Method(
 )
 _SEQUENCES_TOGETHER = first_match(
     Rule(
-        when="sequences >= 4 and blocks * sequences >= 4 * tunables.CORES and 4 * hidden <= mostHidden",
+        when=f"sequences >= 4 and blocks * sequences >= 4 * ({CORES}) and 4 * hidden <= mostHidden",
         why="Four sequences share each load of a weight, and there are still workgroups for every core.",
         use=4,
     ),

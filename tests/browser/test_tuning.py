@@ -234,3 +234,29 @@ def test_a_built_in_package_suggests_its_own_space(gpu):
 )
 def test_a_winner_must_stand_clear_of_the_noise(new, old, wins):
     assert is_clearly_faster(new, old) == wins
+
+
+async def test_a_devices_measured_width_outlives_it(monkeypatch):
+    async def cores_after_reload():
+        device = await wk.request_device(default_limits=True)
+        device.close()
+        return device.info.cores
+
+    async def twenty(seconds):
+        assert await seconds(4, 2000) > 0
+        return 20
+
+    monkeypatch.setattr("wgkernels.gpu.device.measure_cores", twenty)
+    device = await wk.request_device()
+    guess, key = device.info.cores, ["cores", device.info.vendor, device.info.architecture, device.info.description]
+    gemm = await wk.get_kernel("com.microsoft.FusedGemm", device=device)
+    inputs = {"A": wk.Spec((100, 4096), "float32"), "B": wk.Spec((4096, 64), "float32")}
+    try:
+        before = gemm.explain(inputs).passes
+        assert await device.tune() == 20 == await cores_after_reload()
+        assert gemm.explain(inputs).passes != before
+        assert json.loads(await Store("tuning").get(json.dumps(key))) == {"version": 1, "cores": 20}
+    finally:
+        device.close()
+        await Store("tuning").put(json.dumps(key), b'{"version": 1, "cores": -3}')
+    assert await cores_after_reload() == guess

@@ -24,12 +24,13 @@ from kernels.compose import (
     workgroups,
     write,
 )
+from kernels.compose.cores import CORES_TUNABLE
 from kernels.compose.matrices import MATRIX_FEATURES, matrices_work
 from kernels.products.blocks import SIZE_TUNABLES, at_most, block_fields, count_blocks, split_k
 
-TUNABLES = {**SIZE_TUNABLES, "UNROLL": 0}
+TUNABLES = {**CORES_TUNABLE, **SIZE_TUNABLES, "UNROLL": 0}
 
-_LARGE = "(min(gemmM, gemmN) > 64 and products * gemmM * gemmN > 2000000)"
+_LARGE = "(min(gemmM, gemmN) > 64 and products * gemmM * gemmN > 15625 * cores)"
 _RESULT: Derive = {"yElement": "'atomic<i32>' if splitK else 'vec4<i32>' if gemmN % 4 == 0 else 'i32'"}
 _AS_GIVEN: Derive = {"sides": "[aSide, bSide]", "depth": "gemmK"}
 
@@ -105,8 +106,9 @@ def thin(id: str, case: Case) -> Variant:
         "pieceSize": 4,
         "columns": 4,
         "deep": "gemmK > 4096",
-        "blockM": "tunables.BLOCK_M or min(pow2ceil(gemmM), 8 if deep or products * gemmM * gemmN >= 16384 else 4)",
-        "wide": "products * ceilDiv(gemmM, blockM) * gemmN >= 8192",
+        "mostRows": "8 if deep or products * gemmM * gemmN >= 128 * cores else 4",
+        "blockM": "tunables.BLOCK_M or min(pow2ceil(gemmM), mostRows)",
+        "wide": "products * ceilDiv(gemmM, blockM) * gemmN >= 64 * cores",
         "busyLanes": "64 if flipped else 16 if deep else 32 if wide else 64",
         "lanes": "tunables.LANES or min(busyLanes, pow2ceil(gemmK / 4))",
         "blockN": "tunables.BLOCK_N or min(1024 / lanes, max(pow2ceil(gemmN), 128 / lanes, 4))",
@@ -114,7 +116,7 @@ def thin(id: str, case: Case) -> Variant:
         "unroll": "tunables.UNROLL or (2 if blockM <= 2 and gemmK >= 8 * lanes else 1)",
         "blockK": "4 * unroll * lanes",
     }
-    slices = split_k(_slices(busy_blocks="512 if deep or flipped else 128", least_steps="4"))
+    slices = split_k(_slices(busy_blocks="(4 if deep or flipped else 1) * cores", least_steps="4"))
     return Variant(
         id,
         description="Few rows or one column: the time is that of reading the other operand once.",
@@ -157,7 +159,7 @@ def in_plain_integers(id: str, case: Case) -> Variant:
             _AS_GIVEN,
             {"pieceSize": 4},
             _sizes(tile=("4", "4"), block=("32", "64"), depth="16"),
-            split_k(_slices(busy_blocks="256", least_steps="8")),
+            split_k(_slices(busy_blocks="2 * cores", least_steps="8")),
             _RESULT,
         ),
         steps=case.direct_steps(),
@@ -182,12 +184,12 @@ def on_copies(
         }
         tile = ("(4 if large else 2) * matrix.M", "(4 if large else 2) * matrix.N")
         sizes = _sizes(tile=tile, block=("2 * tileM", "2 * tileN"), depth="2 * matrix.K")
-        slices = _slices(busy_blocks="128", least_steps="16")
+        slices = _slices(busy_blocks="cores", least_steps="16")
     else:
         storage = {"bytes": "dots", "pieceSize": 4}
         tile = ("8 if large else 4", "8 if large else 4")
         sizes = _sizes(tile=tile, block=("128 if large else 64",) * 2, depth="8 if large and not dots else 16")
-        slices = _slices(busy_blocks="256", least_steps="8")
+        slices = _slices(busy_blocks="2 * cores", least_steps="8")
     a, b = _Copy("a", lines="gemmM"), _Copy("b", lines="gemmN")
     operands = [
         *(read(side.values, element="$packedPiece") for side in (a, b)),

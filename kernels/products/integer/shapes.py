@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from kernels.compose import Check, Derive, merged
+from kernels.compose.cores import CORES
 from kernels.compose.matrices import MATRIX_SUPPORT, best_matrix
 from kernels.products.layouts import stacks_fit
 from kernels.products.weights import DOT_SUPPORT
@@ -26,6 +27,7 @@ _SIZES: Derive = {
     "gemmN": "numel(columnAxis)",
     "gemmK": "dim(shapes.a, -1)",
     "depthOfB": "dim(shapes.b, -2)",
+    "cores": CORES,
 }
 
 _ZERO_POINTS: Derive = {

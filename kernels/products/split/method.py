@@ -75,7 +75,7 @@ def _variant(id: str, product: Product) -> Variant:
         id,
         description="Three products on float16 matrices, of the high and low halves of the scaled operands.",
         when=product.when,
-        demote_when="min(gemmM, gemmN) < 8 * cores or gemmK < 4 * cores",
+        demote_when="min(gemmM, gemmN) < 1024 or gemmK < 512",
         derive=merged(three_parts_deep, matrix_blocks(splits_k=False)),
         steps=[a.measure(), b.measure(), a.split(), b.split(), multiply],
     )

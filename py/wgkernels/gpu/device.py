@@ -5,13 +5,15 @@ from __future__ import annotations
 import asyncio
 import weakref
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wgkernels.arrays import as_array
-from wgkernels.browser.platform import JsObject
+from wgkernels.browser.platform import JsObject, script
 from wgkernels.dtypes import plain_form
 from wgkernels.errors import CallError
+from wgkernels.gpu.cores import correction, measure_cores, save_cores
 from wgkernels.gpu.lazy_array import as_tensor
 from wgkernels.gpu.origin import SOUND
 from wgkernels.gpu.pool import STORAGE, Buffer
@@ -124,6 +126,18 @@ class Device:
         from wgkernels.gpu.profile import Profile
 
         return Profile(self._runtime)
+
+    async def tune(self) -> int:
+        """Measures how wide the GPU is, in about two seconds. Kernels are planned for that, also after a reload."""
+        runtime = self._runtime
+        await runtime.synchronize()
+        untuned = replace(runtime.info, measured_cores=None)
+        measured = await measure_cores(await script("gpu/cores.js")(self._gpu_device))
+        await runtime.synchronize()  # A device that was lost meanwhile gave times that mean nothing.
+        runtime.info = replace(untuned, measured_cores=correction(measured, untuned.cores))
+        runtime.forget_plans()
+        await save_cores(runtime.info)
+        return runtime.info.cores
 
     def close(self) -> None:
         """Releases the GPU. An adopted `GPUDevice` stays open for its page."""

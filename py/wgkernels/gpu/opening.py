@@ -6,10 +6,12 @@ import asyncio
 import importlib
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from wgkernels.browser.platform import JsObject, global_scope
 from wgkernels.errors import CallError, DeviceError
 from wgkernels.gpu.adapter import describe_device, find_adapter, lacks_half_casts, open_gpu_device
+from wgkernels.gpu.cores import load_cores
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.subgroups import verify_subgroups
 from wgkernels.gpu.winners import Winners
@@ -73,10 +75,14 @@ def _adopted_already(gpu_device: JsObject) -> Device | None:
 async def _examine(gpu_device: JsObject) -> tuple[DeviceInfo, Winners, bool]:
     reported = describe_device(gpu_device)
     findings = asyncio.gather(
-        verify_subgroups(gpu_device, reported), Winners.load(reported), lacks_half_casts(gpu_device)
+        verify_subgroups(gpu_device, reported),
+        Winners.load(reported),
+        load_cores(reported),
+        lacks_half_casts(gpu_device),
     )
     _import_during_next_wait("wgkernels.jinja.block")
-    info, winners, lacks_casts = await findings
+    info, winners, cores, lacks_casts = await findings
+    info = replace(info, measured_cores=cores)
     return info, winners if info.features == reported.features else await Winners.load(info), lacks_casts
 
 

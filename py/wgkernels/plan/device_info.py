@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from wgkernels.dtypes import buffer_bytes
 from wgkernels.errors import CallError
 from wgkernels.jinja import Value
+from wgkernels.plan.cores import guess_cores
 from wgkernels.plan.spec import Spec
 from wgkernels.wording import byte_size
 
@@ -53,6 +54,12 @@ class DeviceInfo:
     subgroup_matrices: tuple[Mapping[str, Value], ...] | None = None
     matrix_subgroup_size: int | None = None
     """The subgroup size at which the matrices were found to work."""
+    measured_cores: int | None = None
+
+    @property
+    def cores(self) -> int:
+        """How many workgroups keep the GPU busy."""
+        return self.measured_cores or guess_cores(self.vendor.lower(), self.architecture.lower(), self.is_fallback)
 
     def __str__(self) -> str:
         return " ".join(filter(None, (self.vendor, self.architecture))) or "unnamed adapter"
@@ -64,6 +71,7 @@ def scope_value(info: DeviceInfo) -> Value:
         "vendor": info.vendor.lower(),
         "architecture": info.architecture.lower(),
         "isFallbackAdapter": info.is_fallback,
+        "cores": info.cores,
     }
     if info.subgroup_sizes is not None:
         adapter["subgroupMinSize"], adapter["subgroupMaxSize"] = info.subgroup_sizes

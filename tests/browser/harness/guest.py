@@ -3,6 +3,7 @@
 import tempfile
 import traceback
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,10 +57,17 @@ async def open_device(name):
     global _baseline
     full = await wk.get_device()
     if name == "full":
-        return full
+        return _as_planned(full)
     if _baseline is None or not await _works(_baseline):
         _baseline = await wk.request_device(without=full.info.features, default_limits=True)
-    return _baseline
+    return _as_planned(_baseline)
+
+
+def _as_planned(device):
+    """Software gets simple plans. Lavapipe is planned for as a large GPU instead, so that its plans run too."""
+    if device.info.vendor == "mesa":
+        device._runtime.info = replace(device.info, is_fallback=False, measured_cores=128)
+    return device
 
 
 async def _works(device):
