@@ -85,7 +85,7 @@ def _variant(form: Form) -> Variant:
         dispatch=workgroups(1),
     )
     measure = over_logits("measure", write(_TOTALS, element="vec2<f32>"), Uniform(_SCORING))
-    steps = [
+    steps: list[Step] = [
         only_if("cutsByCount", search(by_mass=False)),
         only_if("cutsByMass", measure, search(by_mass=True)),
         only_if("cuts", race(read(_SEARCH))),

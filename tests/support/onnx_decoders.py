@@ -31,7 +31,13 @@ def with_first_attention(model, **attributes):
 
 
 def windowed():
-    return with_first_attention(onnx_llama.decoder(), local_window_size=4)
+    """As the builder's exports, it does not declare the size of a head."""
+    import onnx
+
+    model = onnx.load_from_string(with_first_attention(onnx_llama.decoder(), local_window_size=4))
+    for past in model.graph.input[2:]:
+        past.type.tensor_type.shape.dim[3].dim_param = "head_size"
+    return model.SerializeToString()
 
 
 def wide_head():
@@ -127,7 +133,7 @@ def merged():
 DECODERS = {"llama": onnx_llama.decoder, "windowed": windowed, "gpt2": gpt2, "averaging": averaging, "merged": merged}
 
 
-def logits_after(session, tokens, feeds=None, head_size=None):
+def logits_after(session, tokens, feeds=None, head_size=onnx_llama.HEAD_SIZE):
     """By onnxruntime's session, from an empty cache. There is a row for each token."""
     count, given = len(tokens), {}
     known = {"attention_mask": [[1] * count], "position_ids": [range(count)], "use_cache_branch": [False]}

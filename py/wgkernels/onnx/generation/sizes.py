@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from wgkernels.errors import ModelError
 from wgkernels.onnx.generation.ports import GROUPED_ATTENTION, POSITIONS, caches_of
@@ -13,19 +13,17 @@ from wgkernels.onnx.running.run import Model
 # Where each has its table with a row for each position.
 _ANGLES_AT = {GROUPED_ATTENTION: 7, "com.microsoft.RotaryEmbedding": 2, "ai.onnx.RotaryEmbedding": 1}
 _KEEP_VALUES = onnx_ids("Cast Expand Tile") | VIEWS.keys()
-_KEEP_WIDTH = onnx_ids("Add Cast Identity")
 
 
 def empty_shapes(model: Model, nodes: Sequence[Node], pasts: Sequence[NodeArg]) -> dict[str, Dims]:
     """Of each cache before the first token, for a batch of one."""
-    makers = {name: node for node in nodes for name in node.outputs}
     grouped = {past: node for node in nodes if node.op_id == GROUPED_ATTENTION for past, _ in caches_of(node)}
     shapes = {}
     for name, _, declared in pasts:
         sizes = [size if isinstance(size, int) else None for size in declared or ()]
         if (node := grouped.get(name)) and len(sizes) == 4:
             sizes[2] = node.attrs["local_window_size"] if node.attrs.get("sliding_window_cache") else None
-            sizes[3] = sizes[3] or _head_size(model, node, makers)
+            sizes[3] = sizes[3] or _head_size(model, node, nodes[nodes.index(node) :])
         if not sizes or sizes[1:].count(None) > 1:
             raise ModelError(
                 f"This model cannot generate. Its cache {name!r} must fix every size but the batch and the length,"
@@ -35,22 +33,22 @@ def empty_shapes(model: Model, nodes: Sequence[Node], pasts: Sequence[NodeArg]) 
     return shapes
 
 
-def _head_size(model: Model, attention: Node, makers: Mapping[str, Node]) -> int | None:
-    """From the width of the product that makes the values, which may make the queries and the keys too."""
-    query, _, value = attention.inputs[:3]
-    heads, key_heads = attention.attrs["num_heads"], attention.attrs["kv_num_heads"]
-    maker = makers.get(value or query)
-    while maker and maker.op_id in _KEEP_WIDTH:
-        maker = next((makers[name] for name in maker.inputs if name in makers), None)
-    if maker is None or not (width := _columns(model, maker)):
-        return None
-    return int(width // (key_heads if value else heads + 2 * key_heads))
+def _head_size(model: Model, attention: Node, nodes: Sequence[Node]) -> int | None:
+    """The builder leaves it open. The first product that follows the attention takes all of the heads."""
+    following = {attention.outputs[0]}
+    for node in nodes:
+        if not following.isdisjoint(node.inputs):
+            if depth := _depth(model, node):
+                return int(depth // attention.attrs["num_heads"])
+            following.update(filter(None, node.outputs))
+    return None
 
 
-def _columns(model: Model, product: Node) -> int | None:
-    if product.op_id in ("ai.onnx.MatMul", "wgkernels.Linear") and product.inputs[1] in model.weights.gpu:
-        return model.weights.gpu[product.inputs[1]].shape[-1]
-    return product.attrs.get("N")
+def _depth(model: Model, product: Node) -> int | None:
+    if "K" not in product.attrs and ("MatMul" in product.op_id or product.op_id == "wgkernels.Linear"):
+        matrix = model.weights.gpu.get(product.inputs[1])
+        return matrix.shape[0] if matrix else None
+    return product.attrs.get("K")
 
 
 def most_positions(model: Model, nodes: Sequence[Node]) -> int | None:
