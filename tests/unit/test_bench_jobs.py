@@ -40,6 +40,7 @@ def test_any_wrong_result_fails_a_job(last):
 def test_tokens_that_come_in_bursts_count_by_their_mean():
     calls = timeline([0, 1, 2, 500, 501, 502, 520, 520, 526])
     assert (calls.first_token(3)["ms"], calls.mean_token(3)["ms"]) == (18, 3)
+    assert calls.mean_token(3)["counts"]["dispatches"] == 6
 
 
 @pytest.mark.parametrize(

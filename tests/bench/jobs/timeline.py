@@ -58,13 +58,8 @@ class Timeline:
         return span | {
             "ms": span["ms"] / (count - 1),
             "split": {name: ms / (count - 1) for name, ms in span["split"].items()},
-            "counts": {name: self._count_of_a_step(name) for name in ("dispatches", "submits")},
+            "counts": {name: round(total / (count - 1)) for name, total in span["counts"].items()},
         }
-
-    def _count_of_a_step(self, name):
-        """Steps are queued ahead of their tokens, so some gaps have none, and some have several."""
-        counts = [after[name] - before[name] for before, after in pairwise(self.marks[self.FIRST_RESULT :])]
-        return min(filter(None, counts), default=0)
 
     def _later_calls(self, count):
         return range(self.FIRST_RESULT + count, len(self.marks), count)
