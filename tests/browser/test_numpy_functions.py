@@ -56,6 +56,7 @@ PROGRAMS = {
         T.transpose(1, 0, 2), T.mT, np.moveaxis(T, 0, -1), T.swapaxes(0, 2), np.flip(T, (0, 2)), A.diagonal(1)
         np.expand_dims(A, (0, -1)), A[None, :, None].squeeze(), np.broadcast_to(V, (2, 5)), T.reshape(4, 10, order="F")
         np.split(T, 2, 1), np.array_split(V, 3), np.split(V, [1, 3]), np.unstack(A, axis=1), list(K), len(T)
+        V[K[1] : K[0]], np.linspace(0, 1, 0), np.linspace(0, 1, 0, endpoint=False)
         T[2]
         T[0, 0, 0, 0]
         T[..., ...]

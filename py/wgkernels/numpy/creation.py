@@ -100,7 +100,7 @@ def linspace(
         device = start.device
     intervals = num - bool(endpoint)
     step = (stop - start) / max(intervals, 1)
-    values = moveaxis(_spaced(start, stop if endpoint else stop - step, step, num, device), -1, axis)
+    values = moveaxis(_spaced(start, stop, step, intervals + 1, device)[..., :num], -1, axis)
     if dtype is not None:
         values = (floor(values) if np.dtype(dtype_name(dtype)).kind in "iu" else values).astype(dtype, copy=False)
     spacing = step[..., 0] if isinstance(step, ndarray) else step

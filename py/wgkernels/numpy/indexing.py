@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,20 @@ def with_plain_integers(key: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(int(item) if isinstance(item, np.integer) else item for item in key)
 
 
-def basic_hop(source: ArrayType, key: Sequence[Any]) -> Hop:
+def basic_hop(source: ArrayType, key: tuple[Any, ...]) -> Hop:
+    try:
+        return _parse(source, key)
+    except TypeError:  # A slice cannot be hashed if one of its ends is an array.
+        return _parse.__wrapped__(source, key)
+
+
+@lru_cache(maxsize=512)
+def _parse(source: ArrayType, key: tuple[Any, ...]) -> Hop:
     sizes = source.shape
     shape: list[int] = []
     walks: list[Walk] = []
     starts: list[int] = []
-    for item in key if len(key) == len(sizes) and None not in key and ... not in key else _expanded(key, len(sizes)):
+    for item in _expanded(key, len(sizes)):
         if item is None:
             shape.append(1)
             continue
@@ -111,7 +120,7 @@ def selection(array: Memory, key: Sequence[Any]) -> tuple[Memory, Lazy]:
                 indices[len(basic) + offset] = _checked(part, length, axis + offset, array._type)
         basic += [item] if kind == "-" and item is not ... else [_ALL] * count if count or item is ... else [None]
         axis += count
-    view = array if all(item == _ALL for item in basic) else array._view(basic_hop(array._type, basic))
+    view = array if all(item == _ALL for item in basic) else array._view(basic_hop(array._type, tuple(basic)))
     return view, flat_indices(view._type, indices, goes_first="-" in are_arrays.strip("-"))
 
 

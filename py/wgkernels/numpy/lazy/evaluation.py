@@ -69,7 +69,10 @@ def _run(runtime: Runtime, places: dict[Lazy, int], needed: Sequence[Lazy]) -> N
 def _visit(lazy: Lazy, places: dict[Lazy, int]) -> None:
     for operand in lazy.operands:
         if operand not in places:
-            _visit(operand, places)
+            if operand.operands:
+                _visit(operand, places)
+            else:
+                places[operand] = len(places)
     places[lazy] = len(places)
 
 

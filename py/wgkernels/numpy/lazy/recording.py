@@ -19,15 +19,13 @@ _PACKAGES = frozenset({"wgkernels.numpy", "wgkernels.numpy.lazy"})
 
 _bits: dict[tuple[int, int], tuple[int, CodeType]] = {}
 _latest_site = 0
-_cut_sites = 0
-_due: Runtime | None = None
+_loop_sites = _cut_sites = 0
+_due: tuple[ref[Lazy], Runtime] | None = None
 
 
 def record(step: Step, operands: tuple[Lazy, ...], numbers: tuple[int, ...] = ()) -> Lazy:
-    global _due
     if _due is not None:  # One operation late, when the temporaries of that one are gone.
-        runtime, _due = _due, None
-        evaluate(runtime, ())
+        _cut()
     depth = sites = 0
     for operand in operands:
         sites |= operand.sites
@@ -52,47 +50,55 @@ def _consider_cutting(lazy: Lazy) -> None:
 
     Elementwise turns fuse with each other, so those go on until the chain is deep.
     """
-    global _due, _latest_site, _cut_sites
+    global _due, _latest_site, _loop_sites, _cut_sites
     if not lazy.type.size:
         lazy.settle(None)
         return
     site, is_due = _caller(), False
     if not lazy.step.is_elementwise:
-        # One call of ours may take many steps.
-        is_due = bool(lazy.sites & site) and site != _latest_site and _has_come_through(lazy, site)
+        if lazy.sites & site and site != _latest_site:  # One call of ours may take many steps.
+            if not _loop_sites & site:
+                _refresh(lazy, set())
+            is_due = bool(lazy.sites & site)
+            _loop_sites |= lazy.sites & site
         lazy.sites |= site
         lazy.site = _latest_site = site
     if lazy.depth > DEEP:
         limit = DEEP if _cut_sites & site else 2 * DEEP
-        if (lazy.depth == DEEP + 1 or lazy.depth > limit) and _measure(lazy, set()) > limit:
+        if lazy.depth == DEEP + 1 or lazy.depth > limit:
+            _refresh(lazy, set())
+        if lazy.depth > limit:
             _cut_sites |= site
             is_due = True
     if is_due or lazy.step.shrinks:
         waiting.append(ref(lazy))
         if is_due or len(waiting) >= _MOST_WAITING:
-            _due = lazy.type.runtime
+            _due = waiting[-1], lazy.type.runtime
 
 
-def _has_come_through(lazy: Lazy, site: int) -> bool:
-    """A bit is left over if the source that set it has been computed since."""
-    for operand in lazy.operands:
-        if operand.sites & site and (getattr(operand, "site", 0) == site or _has_come_through(operand, site)):
-            return True
-    lazy.sites &= ~site
-    return False
+def _cut() -> None:
+    global _due
+    assert _due is not None
+    (reference, runtime), _due = _due, None
+    evaluate(runtime, ())
+    if lazy := reference():
+        _refresh(lazy, set())
 
 
-def _measure(lazy: Lazy, measured: set[Lazy]) -> int:
-    """A depth is too great if some of the sources have been computed since."""
-    if lazy.operands and lazy not in measured:
-        measured.add(lazy)
-        lazy.depth = 1 + max([_measure(operand, measured) for operand in lazy.operands])
-    return lazy.depth
+def _refresh(lazy: Lazy, seen: set[Lazy]) -> None:
+    """Its depth and its sites still count any sources that have been computed since."""
+    if lazy.operands and lazy not in seen:
+        seen.add(lazy)
+        depth, sites = 0, getattr(lazy, "site", 0)
+        for operand in lazy.operands:
+            _refresh(operand, seen)
+            depth, sites = max(depth, operand.depth), sites | operand.sites
+        lazy.depth, lazy.sites = depth + 1, sites
 
 
 def _caller() -> int:
     """The bit of the instruction that called into this package."""
-    global _cut_sites
+    global _loop_sites, _cut_sites
     frame: FrameType = sys._getframe(3)
     while frame.f_globals.get("__package__") in _PACKAGES and frame.f_back:
         frame = frame.f_back
@@ -101,6 +107,6 @@ def _caller() -> int:
     if site not in _bits:
         if len(_bits) == _MOST_SITES:
             _bits.clear()
-            _cut_sites = 0
+            _loop_sites = _cut_sites = 0
         _bits[site] = (1 << len(_bits), code)  # Holding the code keeps its id its own.
     return _bits[site][0]
