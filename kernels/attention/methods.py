@@ -25,8 +25,6 @@ class Method:
     tile_keys: str
     most_slices: str
     """Slices of the keys fill a GPU that the `blocks` of rows would leave idle, at the price of a pass to join them."""
-    joiners: int = 8
-    """The threads that share the slices of one unit of a row, when they are joined."""
     key_element: str
     value_element: str
 
@@ -42,8 +40,8 @@ class Method:
                 "blocks": "max(1, planes * rowBlocks)",
                 "tiles": "ceilDiv(keyCount, tileKeys)",
                 "slices": f"ceilDiv(tiles, max(1, ceilDiv(tiles, {most_slices}))) + {more_slices}",
-                "joiners": f"tunables.JOINERS or {self.joiners}",
                 "joined": f"{must_join} or slices > (0 if queries == 1 and blocks <= cores else 1)",
+                "joiners": f"1 if joined and planes * rowCount * valueUnits >= 256 * {CORES_FOR_SHARING} else 8",
             },
         )
 
@@ -86,6 +84,11 @@ class _RowShare:
     tile_keys: Expression
 
 
+# A core holds two blocks. Where one round of them would leave a fifth of those places idle, or cannot take them all,
+# shorter slices make several rounds, of which only the last is uneven. It is 0 or 1 by arithmetic, which needs no guard.
+_LEAVES_CORES_IDLE = "min(1, 2 * cores % blocks * 5 // (2 * cores))"
+_SHORT_SLICES = "min(6 * cores // blocks, keyCount // 256)"
+
 BY_ROW = Method(
     id="by_row",
     description="Many rows, each held by a few threads.",
@@ -113,7 +116,7 @@ BY_ROW = Method(
     },
     block_rows="lanes * rowsEach",
     tile_keys="rowShare.tile_keys",
-    most_slices="min(2 * cores // blocks, keyCount // 64)",
+    most_slices=f"max(min(2 * cores // blocks, keyCount // 64), {_LEAVES_CORES_IDLE} * {_SHORT_SLICES})",
     key_element="$unitWords",
     value_element="$unitWords",
 )
@@ -130,12 +133,12 @@ BY_TILE = Method(
         "lanes": "tunables.LANES or (8 if headSize <= 64 else 4)",
         "keyLanes": "tunables.KEY_LANES or 16",
         "slabUnits": "tunables.SLAB_UNITS or 4",
+        "streams": "tunables.JOINERS == 1",
         "slabKeys": "tunables.SLAB_KEYS or 16",
     },
     block_rows="lanes * rowsEach",
     tile_keys="64",
     most_slices="min(8 * cores // blocks, keyCount // 256)",
-    joiners=1,
     key_element="$unitWords",
     value_element="$unitWords",
 )

@@ -81,6 +81,11 @@ _TILES = [
         use=Tile(block=(64, 32), per_thread=(4, 4), depth=16),
     ),
     Rule(
+        when="gemmK <= 32 and halfLoad >= 4",
+        why="A block has only a few steps, so a core holds many light ones, and some sum while others wait on memory.",
+        use=Tile(block=(32, 64), per_thread=(8, 4), depth=8),
+    ),
+    Rule(
         when="large",
         why="The most sums for each value loaded, where the last round of blocks wastes little.",
         use=Tile(block=(128, 128), per_thread=(8, 8), depth="16 if sharedBytes >= 32768 else 8"),

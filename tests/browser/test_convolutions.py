@@ -96,6 +96,24 @@ def test_an_infinity_reaches_only_the_windows_that_cover_it(gpu):
 
 
 @baseline_device
+def test_sums_near_the_largest_float_do_not_overflow(gpu):
+    x, w = np.full((1, 1, 5, 6), 3e38, np.float32), np.full((2, 1, 3, 3), 0.1, np.float32)
+    gpu.check_every_variant(CONV, {"X": x, "W": w}, attrs={"pads": [1] * 4}, want=convolve(x, w, pads=[1] * 4))
+
+
+@baseline_device
+def test_winograd_is_as_exact_as_plain_sums(gpu):
+    x, w, residual = normal(2, 128, 8, 8).clip(0), normal(16, 128, 3, 3), normal(2, 16, 8, 8)
+    inputs, attrs = {"X": x, "W": w, "Z": residual}, {"pads": [1] * 4, "activation": "Relu"}
+    want = (convolve(x, w, pads=[1] * 4) + residual).clip(0)
+    winograd, plain = (
+        np.linalg.norm(gpu.run(FUSED, inputs, attrs=attrs, variant=variant)["Y"] - want)
+        for variant in ("winograd_residual", "blocks_residual")
+    )
+    assert winograd < 2 * plain
+
+
+@baseline_device
 @pytest.mark.parametrize(
     "w_shape, attrs",
     [((72, 12, 3, 3), {"strides": [2, 2]}), ((12, 1, 3, 3), {"group": 12})],

@@ -38,7 +38,7 @@ def by_dots(id: str, product: Product, form: Form) -> Variant:
         "chunks": "ceilDiv(gemmK, 32)",
         "aStride": "chunks",
         "blockM": 64,
-        "blockN": "tunables.BLOCK_N or 64",
+        "blockN": 64,
     }
     return Variant(
         id,
