@@ -40,7 +40,7 @@ class Attention(Case):
 
     @property
     def can_use_matrices(self):
-        return self.dtype == "f16" and self.tokens > 1
+        return self.dtype == "f16"
 
     @property
     def inputs(self):

@@ -90,6 +90,6 @@ def matmul_nbits(m, k, n, dtype="f32", bits=4, narrows=False):
     options = {
         "label": f"by {k}x{n} in {bits} bits" + ", accuracy level 4" * narrows,
         "operations": 2 * m * k * n,
-        "can_use_matrices": m > 16,
+        "can_use_matrices": m > 1,
     }
     return MatMulNBits("com.microsoft.MatMulNBits", inputs, Port("y", (m, n), dtype), None, attributes, **options)

@@ -1,7 +1,7 @@
 """Turns results into text."""
 
 from .drawn import FAMILIES
-from .goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, PEER_NAMES, against_peers
+from .goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, PEER_NAMES, against_peers, gpu_ms
 
 OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
 CONTENDERS = OUR_SIDES | PEER_NAMES
@@ -140,10 +140,12 @@ def describe_standing(side, standing):
 
 
 def by_family(rows):
-    """The drawn rows of each family, of the core operators, and all."""
+    """The drawn rows of each family, and of several together. Without ORT, the only peer is far from its best."""
     parts = {family.name: [row for row in rows if row["family"] == family.name] for family in FAMILIES}
     core = [row for family in FAMILIES if family.is_core for row in parts[family.name]]
-    return {name: part for name, part in (parts | {"the core operators": core, "all": rows}).items() if part}
+    contested = [row for row in rows if gpu_ms(row["results"].get("ort"))]
+    parts |= {"the core operators": core, "all that ORT runs": contested, "all": rows}
+    return {name: part for name, part in parts.items() if part}
 
 
 def describe_drawn(rows):

@@ -23,7 +23,7 @@ def headline(runs):
     if not against_peers(rows, "ours")["compared"]:
         return ""
     opening = "**Whole jobs.** Over {} timings of real models, cold and warm, wgkernels"
-    method = f"Those are wall times on {cards(row['run'] for row in rows)}."
+    method = f"The means are geometric, of wall time on {cards(row['run'] for row in rows)}."
     return paragraph(
         " ".join([*standing_sentences(rows, opening, "the fastest peer"), method, *losses_sentences(rows)])
     )

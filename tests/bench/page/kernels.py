@@ -1,14 +1,22 @@
 """What the page and the README say of single kernels as a whole."""
 
 from ..drawn import FAMILIES, SHAPES_PER_FAMILY
-from ..goals import LOSS_FLOOR_MS, against_peers
-from ..report import OUR_SIDES, by_family
+from ..goals import LOSS_FLOOR_MS, against_peers, gpu_ms
+from ..report import OUR_SIDES, by_family, number
 from .cells import PLAIN, cards, losses_sentences, paragraph, slower_rows, standing_sentences, table, times
 from .runs import rows_of
 
 
 def headline_rows(runs):
     return rows_of(runs, "drawn") or rows_of(runs, "wide")
+
+
+def against_ort_too(rows):
+    """A shape on which jax-js is the only peer flatters us."""
+    standing = against_peers([row for row in rows if gpu_ms(row["results"].get("ort"))], PLAIN)
+    if 0 < standing["compared"] < against_peers(rows, PLAIN)["compared"]:
+        mean = number(standing["geometric_mean"])
+        yield f"The mean is {mean}× on the {standing['compared']} that ONNX Runtime Web runs on the GPU."
 
 
 def headline(runs):
@@ -18,7 +26,8 @@ def headline(runs):
     plain, ours = (len(slower_rows(rows, side)) or "none" for side in (PLAIN, "ours"))
     sentences = [
         *standing_sentences(rows, opening, "the faster of ONNX Runtime Web and jax-js"),
-        f"Those are GPU times on {cards(row['run'] for row in rows)}.",
+        *against_ort_too(rows),
+        f"The means are geometric, of GPU time on {cards(row['run'] for row in rows)}.",
         f"It is slower on {plain} of them without matrices, and on {ours} with them.",
     ]
     return paragraph(" ".join(sentences))
