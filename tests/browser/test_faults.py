@@ -165,7 +165,7 @@ async def test_an_interrupted_submit_fails_its_work_and_nothing_else(monkeypatch
         await device.synchronize()
         read = double(earlier).numpy()
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            steps = {"before": (device._runtime.queue, "to_js"), "after": (asyncio, "ensure_future")}
+            steps = {"before": (device._runtime.queue, "to_js"), "after": (wk.gpu.queue, "partial")}
             patch.setattr(*steps[moment], interrupt)
             _ = earlier.buffer
         with pytest.raises(wk.DeviceError, match="Python was interrupted"):

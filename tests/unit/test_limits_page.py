@@ -35,7 +35,7 @@ CONSTANTS = {
     "Characters of rendered shaders, over all devices": "plan.shader.MAX_CACHED_CHARACTERS",
     "Load at which queued work is submitted": "gpu.batch.MAX_BATCH_LOAD",
     "Bytes in a downloaded model, without its external data": "onnx.loading.source.MAX_FILE_BYTES",
-    "External data that passes through Python's heap at once, where more streams": "onnx.loading.external.MAX_BYTES_AT_HAND",
+    "External data in Python's heap at once; more is streamed": "onnx.loading.external.MAX_BYTES_AT_HAND",
     "Nesting of a model's own functions": "onnx.model.inlining.MAX_CALL_DEPTH",
     "Nodes and calls that those functions come to": "onnx.model.inlining.MAX_INLINED_NODES",
     "Nesting of branches and loops": "onnx.model.reading.MAX_GRAPH_DEPTH",

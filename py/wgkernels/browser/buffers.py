@@ -15,7 +15,7 @@ def part(data: Bytes, start: int, end: int) -> Bytes:
     return data[start:end] if isinstance(data, memoryview) else data.subarray(start, end)
 
 
-def copy_into(target: bytearray, offset: int, data: Bytes) -> None:
+def copy_into(target: bytearray | memoryview, offset: int, data: Bytes) -> None:
     if isinstance(data, memoryview):
         target[offset : offset + len(data)] = data
     else:

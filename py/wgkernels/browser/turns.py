@@ -17,6 +17,8 @@ async def next_turn() -> None:
 
 
 async def finish_in_turns(steps: Steps[T]) -> T:
+    """It starts with a pause, since it cannot know how long the work before it took."""
+    await next_turn()
     resumed = time.perf_counter()
     try:
         while True:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -62,7 +61,7 @@ class Batch:
         self.own = {self.origin}
         """The same as `origins`, to look up."""
         self.timers: list[Timer] = []
-        self.report: asyncio.Future[str] | None = None
+        self.report: str | None = None
 
     def origin_after(self, doubts: tuple[Origin, ...]) -> Origin:
         """The origin of what this batch computes from values that are not yet known to be sound."""

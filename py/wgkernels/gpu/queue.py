@@ -6,6 +6,7 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.errors import DeviceError, KernelError
@@ -127,6 +128,9 @@ class Queue:
 
     def _flush_as_requested(self) -> None:
         self._flush_requested = False
+        self.flush_once_compiled()
+
+    def flush_once_compiled(self) -> None:
         if self.is_compiling and (pending := self.bridge.compile()):
             asyncio.ensure_future(pending).add_done_callback(lambda _: self.request_flush())
         else:
@@ -137,12 +141,14 @@ class Queue:
         batch, self._open, self.urgent = self._open, None, False
         if batch is not None:
             self._in_flight.append(batch)
+            is_sent = False
             try:
-                batch.report = asyncio.ensure_future(self._submit(batch))
+                self._submit(batch).then(partial(self._take_report, batch))
+                is_sent = True
             finally:
                 # A notebook's stop button is likeliest to strike here, and the batch must not stay pending for ever.
-                batch.report = batch.report or self._report_of_interruption(batch)
-                batch.report.add_done_callback(self._settle_finished)
+                if not is_sent:
+                    self._loop.call_soon(self._take_report, batch, _report_of_interruption(batch))
         self.pool.after_submit()
 
     def _submit(self, batch: Batch) -> JsObject:
@@ -154,14 +160,6 @@ class Queue:
         )
         for sent in (batch.writes, batch.written, batch.commands, batch.numbers):
             sent.clear()
-        return report
-
-    def _report_of_interruption(self, batch: Batch) -> asyncio.Future[str]:
-        verdicts, maps = [INTERRUPTED] * (len(batch.checks) + 2), [INTERRUPTED] * len(batch.reads)
-        report = self._loop.create_future()
-        report.set_result(
-            json.dumps({"verdicts": verdicts, "maps": maps, "faults": [], "nanoseconds": [], "loss": None})
-        )
         return report
 
     def reported(self, failure: str) -> KernelError:
@@ -186,9 +184,11 @@ class Queue:
         self._on_failure()
         self.pool.empty()
 
-    def _settle_finished(self, _: object) -> None:
-        while self._in_flight and (report := self._in_flight[0].report) and report.done():
-            self._settle(self._in_flight.popleft(), **json.loads(report.result()))
+    def _take_report(self, batch: Batch, report: str) -> None:
+        """Batches settle in order, however their reports arrive."""
+        batch.report = report
+        while self._in_flight and (first := self._in_flight[0].report):
+            self._settle(self._in_flight.popleft(), **json.loads(first))
 
     def _settle(
         self,
@@ -243,6 +243,11 @@ class Queue:
         self.read(read.source, read.deliver, may_retry=False)
         if goes_alone:
             self.flush()
+
+
+def _report_of_interruption(batch: Batch) -> str:
+    verdicts, maps = [INTERRUPTED] * (len(batch.checks) + 2), [INTERRUPTED] * len(batch.reads)
+    return json.dumps({"verdicts": verdicts, "maps": maps, "faults": [], "nanoseconds": [], "loss": None})
 
 
 def _has_a_buffer(origin: Origin) -> bool:

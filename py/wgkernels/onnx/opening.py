@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from wgkernels.browser.turns import finish_in_turns
+from wgkernels.browser.turns import finish_in_turns, next_turn
 from wgkernels.errors import CallError, ModelError
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.runtime import Runtime
@@ -65,6 +65,7 @@ async def _with_weights(graph: Graph, runtime: Runtime, external: ExternalData) 
     graph.nodes = [node for node in graph.nodes if node not in fixed]
     needed = {name for node in graph.nodes for name in node.reads()}.union(graph.output_names)
     results = [name for node in fixed for name in node.outputs if name in needed]
+    await next_turn()
     run, scope = Run(model), Scope()
     runtime.queue.flush()  # This work is never done again, so another call's error must not void its submit.
     await Executor(model, list(fixed), results).run(run, scope)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from functools import partial
 
 from wgkernels.onnx.analysis.inference import UNDECIDED, infer
 from wgkernels.onnx.fusions.pattern import Fusion, Links, Match, matches
@@ -39,7 +38,9 @@ class _Rewriter:
         yield from for_each(graph.nodes, lambda node: self._add(node, len(self._positions)))
         for fusion in fusions:
             roots = [node for op_id in fusion.pattern.op_ids for node in self._by_operator[op_id]]
-            yield from for_each(self._by_position(roots), partial(self._fuse, fusion))
+            for root in self._by_position(roots):
+                self._fuse(fusion, root)
+                yield  # A fusion may compute new weights.
         nodes = yield from in_running_order(self._by_position(self._positions))
         graph.nodes = needed_for(graph.output_names, nodes)
 

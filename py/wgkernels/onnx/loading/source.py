@@ -6,9 +6,12 @@ import os
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, TypeGuard
+from typing import TypeGuard
 from urllib.parse import quote, urljoin
+
+import numpy as np
 
 from wgkernels.browser.buffers import Bytes, copy_into, part, to_bytes
 from wgkernels.browser.platform import JsObject, global_scope, js_error
@@ -54,18 +57,18 @@ class ModelFiles:
         self._token = checked_token(token, CallError)
         self._model_stream: FileStream | None = None
 
-    async def read_model(self) -> bytes | bytearray:
+    async def read_model(self) -> bytes | memoryview:
+        whole: bytes | memoryview
         if isinstance(self._model, bytes):
             whole = self._model
         elif isinstance(self._model, str | os.PathLike) and not _is_url(self._model):
-            with _opened(self._model) as file:
-                whole = file.read()
+            whole = await _read_whole(self._model)
         else:
             return await self._gather_model()
         _require_no_stand_in(memoryview(whole), "The model")
         return whole
 
-    async def _gather_model(self) -> bytearray:
+    async def _gather_model(self) -> memoryview:
         """Its pieces wait outside Python's heap until its size is certain."""
         pieces: list[tuple[int, Bytes]] = []
 
@@ -74,9 +77,10 @@ class ModelFiles:
                 pieces.clear()
             pieces.append((offset, piece))
 
-        content = bytearray(await self._read(self._model, gather, "The model", is_model=True))
+        content = _room_for(await self._read(self._model, gather, "The model", is_model=True))
         for offset, piece in pieces:
             copy_into(content, offset, piece)
+            await next_turn()
         return content
 
     def locate(self, location: str) -> Source:
@@ -167,6 +171,19 @@ async def _read_blob(blob: JsObject, receive: Receive, what: str) -> None:
         await receive(offset, _view_of(piece))
 
 
+def _room_for(size: int) -> memoryview:
+    """Unlike a bytearray it is not cleared, which for a large model would hold the page up."""
+    return np.empty(size, np.uint8).data
+
+
+async def _read_whole(path: str | os.PathLike[str]) -> memoryview:
+    with _opened(path) as file:
+        content = _room_for(os.fstat(file.fileno()).st_size)
+        while file.readinto(content[file.tell() :][: streaming.PIECE_BYTES]):
+            await next_turn()
+        return content[: file.tell()]
+
+
 async def _read_path(path: str | os.PathLike[str], receive: Receive) -> None:
     with _opened(path) as file:
         while piece := file.read(streaming.PIECE_BYTES):
@@ -175,7 +192,7 @@ async def _read_path(path: str | os.PathLike[str], receive: Receive) -> None:
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def _opened(path: str | os.PathLike[str]) -> Iterator[BufferedReader]:
     try:
         with open(path, "rb") as file:
             yield file

@@ -16,9 +16,10 @@ from wgkernels.graph.model import Value
 from wgkernels.onnx.model.graph import Node, Values
 from wgkernels.onnx.nodes.einsum import EINSUM, einsum
 from wgkernels.onnx.nodes.folding import fold
-from wgkernels.onnx.nodes.operator import Operator
+from wgkernels.onnx.nodes.operator import Operator, kernel_ids
 from wgkernels.onnx.nodes.placement import Placement
 from wgkernels.onnx.nodes.views import VIEWS, drops_out, run_view
+from wgkernels.package import load_builtin
 from wgkernels.steps import Steps
 from wgkernels.tracing import Number
 
@@ -34,11 +35,14 @@ class Lowering:
     ) -> None:
         """`counter` differs from run to run, for the random operators."""
         self._builder, self._placement, self._counter = builder, placement, counter
+        self._parsed: set[str] = set()
         self.host = dict(host)
         self.gpu = dict(gpu)
 
     def lower(self, nodes: Sequence[Node]) -> Steps[None]:
         for node in nodes:
+            if node.parts and node.op_id not in self._parsed:
+                yield from self._parse_ahead(node.op_id)
             self._lower(node)
             yield
 
@@ -46,6 +50,13 @@ class Lowering:
         if name not in self.gpu:
             self.gpu[name] = self._upload(self.host[name])
         return self.gpu[name]
+
+    def _parse_ahead(self, op_id: str) -> Steps[None]:
+        """A kernel's first plan cannot pause, and nearly half of it would be this."""
+        self._parsed.add(op_id)
+        for formula in load_builtin(op_id).derive.values() if op_id in kernel_ids() else ():
+            _ = formula.names
+            yield
 
     def _lower(self, node: Node) -> None:
         if node in self._placement.on_host:  # It reads no more of a tensor than its shape or dtype.

@@ -28,6 +28,7 @@ async def as_arrays(run: Run, scope: Scope, names: Sequence[str]) -> list[Any]:
     graph = run.model.graph
     reads = [None if name in scope.host else _for_each_tensor(Tensor.numpy, run.on_gpu(scope, name)) for name in names]
     scope.gpu.clear()
+    run.model.runtime.queue.flush_once_compiled()
     carried = {arg.name: dtype for arg in graph.outputs if (dtype := carried_from(arg, graph.dtypes.get(arg.name)))}
     results = []
     for name, read in zip(names, reads, strict=True):
