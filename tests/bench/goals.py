@@ -7,6 +7,7 @@ from .cases import Case
 
 PEER_NAMES = {"ort": "ORT", "jax": "jax-js", "ort_capture": "ORT capture", "wllama": "wllama", "numpy": "NumPy"}
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
+CORE_AIMS = {"ours_without_matrices": 4, "ours": 5}  # The same mean, on the core operators' drawn shapes.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.
 # Peers sum in f16 and take twiddles from the GPU's sine. That is recorded; only a gross error voids their time.
 PEER_TOLERANCE = 0.05

@@ -56,7 +56,7 @@ def overview(runs):
 
 def no_loss_cells(rows):
     losses = [", ".join(loss["name"] for loss in against_peers(rows, side)["losses"]) for side in reversed(OUR_SIDES)]
-    must = f"no loss where a peer takes over {LOSS_FLOOR_MS * 1000:.0f} µs"
+    must = f"must: no loss where a peer takes over {LOSS_FLOOR_MS * 1000:.0f} µs"
     return [must, *(f"**missed: {names}**" if names else "met" for names in losses)]
 
 

@@ -1,7 +1,7 @@
 """The text and tables of the performance page."""
 
-from ..goals import LEAST_MEAN_LEAD, against_peers, gpu_ms, lead
-from ..report import CEILING_UNITS, OUR_SIDES, number, number_beside, peers_in, time_cell
+from ..goals import CORE_AIMS, LEAST_MEAN_LEAD, against_peers, gpu_ms, lead
+from ..report import CEILING_UNITS, OUR_SIDES, by_family, number, number_beside, peers_in, time_cell
 from . import arrays, jobs, kernels
 from .cells import cards, figures_table, goal_cell, paragraph, peer_cell, slower_rows, table, times
 from .runs import ceiling_ms, figures_of, rows_of
@@ -88,16 +88,20 @@ def row_lines(row, peers, names_card):
         ]
 
 
-def group_goals(rows, least_mean):
-    def mean_cell(side):
-        mean = against_peers(rows, side)["geometric_mean"]
+def group_goals(rows, group):
+    def mean_cell(part, side, least):
+        mean = against_peers(part, side)["geometric_mean"]
         if mean is None:
             return "not measured"
-        reached = number_beside(mean, least_mean)
-        return f"met, {reached}×" if mean >= least_mean else f"**missed, {reached}×**"
+        reached = number_beside(mean, least)
+        return f"{least}×: met, {reached}×" if mean >= least else f"{least}×: **missed, {reached}×**"
 
-    lines = [[f"a mean lead of {least_mean}×", *map(mean_cell, reversed(OUR_SIDES))]] if least_mean else []
-    return table(["must", "without matrices", "with them"], [*lines, kernels.no_loss_cells(rows)])
+    if group == "wide":
+        means = ["must: a mean lead", *(mean_cell(rows, side, LEAST_MEAN_LEAD) for side in reversed(OUR_SIDES))]
+    else:
+        core = by_family(rows).get("the core operators", [])
+        means = ["aim: the core operators' mean lead", *(mean_cell(core, *aim) for aim in CORE_AIMS.items())]
+    return table(["goal", "without matrices", "with them"], [kernels.no_loss_cells(rows), means])
 
 
 def group_section(runs, group):
@@ -111,7 +115,7 @@ def group_section(runs, group):
     if group == "drawn":
         yield from kernels.ranges()
     if group in ("drawn", "wide"):
-        yield group_goals(rows, LEAST_MEAN_LEAD if group == "wide" else None)
+        yield group_goals(rows, group)
     yield table(header, [line for row in rows for line in row_lines(row, peers, len(measured_on) > 1)])
 
 
