@@ -101,6 +101,7 @@ def test_only_the_last_token_of_a_long_prompt_gets_logits(gpu, desktop_session):
     assert token == logits_after(desktop_session(model), prompt[-1:]).argmax()
 
 
+@pytest.mark.full_device  # SwiftShader takes a minute over its many steps.
 @pytest.mark.parametrize("model", ["llama", "averaging"], indirect=True)
 async def test_a_chat_computes_only_its_new_tokens_and_memory_stays_flat(model):
     from wgkernels.onnx.generation.decoder import Decoder

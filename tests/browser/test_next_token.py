@@ -51,6 +51,7 @@ async def draw(device, logits, seen, settings):
     return [(await read).item() for read in reads]
 
 
+@pytest.mark.full_device  # SwiftShader takes a minute over its many draws.
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize(
     "gpu, settings",
