@@ -48,10 +48,11 @@ def test_interpolation(gpu, shape, transform, attrs):
     check_resize(gpu, normal(*shape), transform, extrapolation_value=7.0, **attrs)
 
 
-@pytest.mark.parametrize("dtype", [U8, np.uint16])
-def test_interpolated_integers_saturate(gpu, dtype):
+# Float32 holds 16 bits times one weight exactly, but not times two, and the results have ties.
+@pytest.mark.parametrize("dtype, scales", [(U8, [1.0, 2, 2]), (np.uint16, [1.0, 1, 2])])
+def test_interpolated_integers_saturate(gpu, dtype, scales):
     x = (normal(3, 20, 30) > 0).astype(dtype) * np.iinfo(dtype).max
-    check_resize(gpu, x, "asymmetric", mode="cubic", scales=[1.0, 2, 2])
+    check_resize(gpu, x, "asymmetric", mode="cubic", scales=scales)
 
 
 @pytest.mark.parametrize("rounding, shift", [("round_prefer_floor", -1), ("round_prefer_ceil", 0)])
