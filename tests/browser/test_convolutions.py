@@ -102,13 +102,17 @@ def test_sums_near_the_largest_float_do_not_overflow(gpu):
 
 
 @baseline_device
-def test_winograd_is_as_exact_as_plain_sums(gpu):
-    x, w, residual = normal(2, 128, 8, 8).clip(0), normal(16, 128, 3, 3), normal(2, 16, 8, 8)
-    inputs, attrs = {"X": x, "W": w, "Z": residual}, {"pads": [1] * 4, "activation": "Relu"}
-    want = (convolve(x, w, pads=[1] * 4) + residual).clip(0)
+@pytest.mark.parametrize("addends, form", [("", ""), ("B", "_bias"), ("Z", "_residual"), ("BZ", "_bias_residual")])
+def test_winograd_is_as_exact_as_plain_sums(gpu, addends, form):
+    x, w, bias, residual = normal(2, 128, 8, 8).clip(0), normal(16, 128, 3, 3), normal(16), normal(2, 16, 8, 8)
+    inputs = {"X": x, "W": w} | {name: {"B": bias, "Z": residual}[name] for name in addends}
+    attrs = {"pads": [1] * 4, "activation": "Relu"}
+    want = (convolve(x, w, pads=[1] * 4) + per_channel(bias, x) * ("B" in addends) + residual * ("Z" in addends)).clip(
+        0
+    )
     winograd, plain = (
-        np.linalg.norm(gpu.run(FUSED, inputs, attrs=attrs, variant=variant)["Y"] - want)
-        for variant in ("winograd_residual", "blocks_residual")
+        np.linalg.norm(gpu.run(FUSED, inputs, attrs=attrs, variant=method + form)["Y"] - want)
+        for method in ("winograd", "blocks")
     )
     assert winograd < 2 * plain
 

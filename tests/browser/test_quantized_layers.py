@@ -45,6 +45,8 @@ def scales(*shape):
         ((12,), (12, 1), U8, I8, "a"),
         ((3, 44), (44, 272), U8, I8, "ab"),
         ((2100,), (2100, 16), I8, U8, ""),
+        ((2, 8), (8, 16), I8, I8, "a"),
+        ((4, 8), (8, 32), U8, U8, "B"),
     ],
 )
 def test_packed_weights_give_exact_sums(gpu, a_shape, b_shape, a_type, b_type, zero_points):
@@ -54,10 +56,16 @@ def test_packed_weights_give_exact_sums(gpu, a_shape, b_shape, a_type, b_type, z
 
 
 @pytest.mark.parametrize(
-    "packed, columns, zero_points, biased", [(True, 40, "ab", True), (False, 40, "", False), (False, 37, "aB", True)]
+    "packed, rows, columns, zero_points, biased",
+    [
+        (True, (2, 7), 40, "ab", True),
+        (False, (2, 7), 40, "", False),
+        (False, (2, 7), 37, "aB", True),
+        *((True, (2,), 16, zero_points, biased) for zero_points in ("", "a", "b", "ab") for biased in (False, True)),
+    ],
 )
-def test_sums_to_floats(gpu, packed, columns, zero_points, biased):
-    inputs, sums = bytes_by_bytes((2, 7, 52), (52, columns), U8, I8, zero_points)
+def test_sums_to_floats(gpu, packed, rows, columns, zero_points, biased):
+    inputs, sums = bytes_by_bytes((*rows, 52), (52, columns), U8, I8, zero_points)
     inputs |= {"a_scale": np.float32(0.01), "b_scale": normal(columns)} | ({"bias": normal(columns)} if biased else {})
     want = sums * f64(inputs["a_scale"]) * inputs["b_scale"] + inputs.get("bias", 0)
     check(gpu, "MatMulIntegerToFloat", inputs, want, packed=packed)
@@ -97,6 +105,30 @@ def test_qgemm(gpu, packed, transposed, c_shape, dtype):
         want = (np.rint(want / 4) + 7).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
     flags = {f"trans{side}": 1 for side in transposed}
     check(gpu, "QGemm", inputs, want.astype(dtype), packed=packed, alpha=0.5, **flags)
+
+
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize("zero_points", ["", "b"])
+def test_one_row_of_floats_by_packed_weights(gpu, zero_points, biased):
+    inputs, _ = bytes_by_bytes((1, 8), (8, 16), U8, I8, zero_points)
+    levels = np.array([[0, 255, 7, 90, 131, 64, 200, 18]])
+    inputs |= {"A": np.float32(levels / 8), "b_scale": scales(16)} | ({"bias": normal(16)} if biased else {})
+    want = levels / 8 @ (np.int64(inputs["B"]) - inputs.get("b_zero_point", 0)) * inputs["b_scale"]
+    check(gpu, "DynamicQuantizeMatMul", inputs, want + inputs.get("bias", 0), packed=True)
+
+
+@pytest.mark.parametrize(
+    "name, added, quantized",
+    [("QLinearMatMul", False, True), *(("QGemm", added, quantized) for added in (0, 1) for quantized in (0, 1))],
+)
+def test_one_row_by_packed_weights_is_rescaled(gpu, name, added, quantized):
+    inputs, sums = bytes_by_bytes((1, 8), (8, 16), U8, I8)
+    inputs |= {"a_scale": np.float32(1 / 64), "b_scale": scales(16)} | ({"C": np.int32([500])} if added else {})
+    want = np.float32((sums + inputs.get("C", 0)) * inputs["b_scale"] / 64)
+    if quantized:
+        inputs |= {"y_scale": np.float32(4), "y_zero_point": U8(120)}
+        want = U8((np.rint(want / 4) + 120).clip(0, 255))
+    check(gpu, name, inputs, want, packed=True)
 
 
 def small_weights(*shape):
