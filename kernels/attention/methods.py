@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from kernels.compose import Derive, Expression, Requires, Rule, first_match, merged
-from kernels.compose.cores import CORES_FOR_SHARING
+from kernels.compose.cores import CORES_FOR_SHARING, ON_SOFTWARE
 from kernels.compose.matrices import MATRIX_FEATURES, matrices_work
 
 
@@ -46,9 +46,9 @@ class Method:
         )
 
 
-def _too_small(*, rows: int, work_per_core: int) -> str:
+def _too_small(*, rows: int, work_per_core: int, length: str = "rowCount") -> str:
     """Too few rows, or too little work. As one comparison, it changes only where the choice of method does."""
-    return f"min(rowCount - {rows}, work - {work_per_core} * {CORES_FOR_SHARING}) < 0"
+    return f"min({length} - {rows}, work - {work_per_core} * {CORES_FOR_SHARING}) < 0"
 
 
 _MUCH_WORK = 262144
@@ -85,8 +85,8 @@ class _RowShare:
 
 
 # A core holds two blocks. Where one round of them would leave a fifth of those places idle, or cannot take them all,
-# shorter slices make several rounds, of which only the last is uneven. It is 0 or 1 by arithmetic, which needs no guard.
-_LEAVES_CORES_IDLE = "min(1, 2 * cores % blocks * 5 // (2 * cores))"
+# long keys are sliced for several rounds, of which only the last is uneven. Being arithmetic, this needs no guard.
+_LEAVES_CORES_IDLE = "min(1, 2 * cores % blocks * 5 // (2 * cores), keyCount // 1024)"
 _SHORT_SLICES = "min(6 * cores // blocks, keyCount // 256)"
 
 BY_ROW = Method(
@@ -121,24 +121,20 @@ BY_ROW = Method(
     value_element="$unitWords",
 )
 
+_TOO_SMALL_FOR_TILES = _too_small(rows=256, work_per_core=16 * _MUCH_WORK, length="min(rowCount, keyCount)")
+
 BY_TILE = Method(
     id="by_tile",
-    description="Much work, as two tiled products.",
+    description="Much work on heads of up to 64 channels, as two tiled products.",
     shader="by-tile",
     priority=75,
-    when=["unitSize == 4", "max(headSize, valueSize) <= 128 and device.limits.maxComputeWorkgroupStorageSize >= 32768"],
-    slow_when=["true"],
-    settings={
-        "rowsEach": "tunables.ROWS_EACH or 8",
-        "lanes": "tunables.LANES or (8 if headSize <= 64 else 4)",
-        "keyLanes": "tunables.KEY_LANES or 16",
-        "slabUnits": "tunables.SLAB_UNITS or 4",
-        "streams": "tunables.JOINERS == 1",
-        "slabKeys": "tunables.SLAB_KEYS or 16",
-    },
-    block_rows="lanes * rowsEach",
+    when=["unitSize == 4 and max(headSize, valueSize) <= 64", "not turnsByToken"],
+    # Narrower values give a thread too few sums for what it loads, and a processor pays dearly for each barrier.
+    slow_when=[f"valueSize < 64 or {ON_SOFTWARE} or {_TOO_SMALL_FOR_TILES}"],
+    settings={},
+    block_rows=64,
     tile_keys="64",
-    most_slices="min(8 * cores // blocks, keyCount // 256)",
+    most_slices="min(9 * cores // blocks, ceilDiv(keyCount, 256))",
     key_element="$unitWords",
     value_element="$unitWords",
 )

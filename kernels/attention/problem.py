@@ -17,7 +17,6 @@ _MAX_ODD_HEAD_SIZE = 256  # A thread takes a unit, and such a head has one for e
 TUNABLES = {
     **CORES_TUNABLE,
     **dict.fromkeys(["LANES", "SUBGROUPS", "TILE_KEYS", "PART_UNITS", "ROWS_EACH", "LOADS", "SLICES"], 0),
-    **dict.fromkeys(["KEY_LANES", "SLAB_UNITS", "SLAB_KEYS", "JOINERS"], 0),
 }
 
 

@@ -166,6 +166,10 @@ def matrix_blocks(*, edge: bool = False, splits_k: bool = True, sizes: Derive = 
     )
 
 
+# The time is that of writing the result, and plain tiles do that without a detour through workgroup memory.
+_SHALLOW = "gemmK <= 24 and products * gemmM * gemmN >= 8192 * cores"
+
+
 def matrix_variant(
     id: str, *, description: str, when: Sequence[str], demote_when: str, derive: Derive, steps: Sequence[Step]
 ) -> Variant:
@@ -203,7 +207,7 @@ def on_matrices(id: str, product: Product, operands: Operands, *, sizes: Derive 
         id,
         description="Subgroup matrices that sum in f32.",
         when=product.when,
-        demote_when="gemmK < 8 or gemmM * gemmN < 256",
+        demote_when=f"gemmK < 8 or gemmM * gemmN < 256 or {_SHALLOW}",
         derive=merged(operands.derive, matrix_blocks(sizes=sizes) if sizes else matrix_blocks(edge=True)),
         steps=product.steps(shader, operands, *([] if sizes else [only_if("hasEdge", edge)])),
     )

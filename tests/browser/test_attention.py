@@ -61,7 +61,7 @@ def test_attention_in_each_form(gpu, dtype, past, masked):
 
 
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
-@pytest.mark.parametrize("size, value_size", [(1, 3), (76, 36), (256, 256), (13, 255), (512, 512)])
+@pytest.mark.parametrize("size, value_size", [(1, 3), (60, 64), (76, 36), (256, 256), (13, 255), (512, 512)])
 def test_sizes_of_head_fit_the_default_limits(gpu, size, value_size):
     inputs = heads(19, 300, size, batch=1, value_size=value_size)
     gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))
@@ -80,6 +80,13 @@ def test_heads_wider_than_a_panel_of_subgroup_matrices(gpu):
 def test_the_blocks_for_much_work_fit_the_default_limits(gpu):
     inputs = heads(40, 70, 128, batch=1)
     got = gpu.run(ATTENTION, inputs, variant="by_row", tunables={"CORES": 1})
+    np.testing.assert_allclose(got["Y"], attend(*inputs.values()), atol=1e-5)
+
+
+@full_device
+def test_many_rows_join_their_slices_with_one_thread_each(gpu):
+    inputs = heads(520, 330, 64, batch=1)
+    got = gpu.run(ATTENTION, inputs, variant="by_tile", tunables={"SLICES": 6})
     np.testing.assert_allclose(got["Y"], attend(*inputs.values()), atol=1e-5)
 
 

@@ -43,10 +43,10 @@ def scales(*shape):
         ((20, 2100), (2100, 8), U8, U8, ""),
         ((2, 1, 5, 21), (3, 21, 7), I8, I8, "b"),
         ((12,), (12, 1), U8, I8, "a"),
-        ((3, 44), (44, 272), U8, I8, "ab"),
+        ((1, 44), (44, 272), U8, I8, "ab"),
         ((2100,), (2100, 16), I8, U8, ""),
-        ((2, 8), (8, 16), I8, I8, "a"),
-        ((4, 8), (8, 32), U8, U8, "B"),
+        ((1, 8), (8, 16), I8, I8, "a"),
+        ((1, 8), (8, 32), U8, U8, "B"),
     ],
 )
 def test_packed_weights_give_exact_sums(gpu, a_shape, b_shape, a_type, b_type, zero_points):
@@ -61,7 +61,7 @@ def test_packed_weights_give_exact_sums(gpu, a_shape, b_shape, a_type, b_type, z
         (True, (2, 7), 40, "ab", True),
         (False, (2, 7), 40, "", False),
         (False, (2, 7), 37, "aB", True),
-        *((True, (2,), 16, zero_points, biased) for zero_points in ("", "a", "b", "ab") for biased in (False, True)),
+        *((True, (1,), 16, zero_points, biased) for zero_points in ("", "a", "b", "ab") for biased in (False, True)),
     ],
 )
 def test_sums_to_floats(gpu, packed, rows, columns, zero_points, biased):

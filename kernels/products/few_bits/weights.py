@@ -37,7 +37,9 @@ SIZES: Derive = {
     "zerosAcross": "ceilDiv(scalesAcross * bits, 8) if zeros == 'packed' else scalesAcross",
 }
 
-FIELDS = u32("aStride", "scalesAcross", "zerosAcross", bStride="scalesAcross * scaleSpan / perElement")
+FIELDS = u32(
+    "aStride", "scalesAcross", "zerosAcross", bStride="scalesAcross * scaleSpan / perElement", wholeExponent=150 << 23
+)
 
 
 def weights_fit(weights: str, scales: str) -> list[Check]:

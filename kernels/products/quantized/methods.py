@@ -64,18 +64,18 @@ def by_strips(id: str, product: Product, operands: Operands) -> Variant:
     strips = {
         "aElement": "'vec4i'",
         "bElement": "'vec4u'",
-        "blockM": "pow2ceil(gemmM)",
+        "blockM": 1,
         "blockN": "tunables.BLOCK_N or 128",
-        "lanes": "tunables.LANES or 4096 / blockN",
+        "lanes": "tunables.LANES or 4096 // blockN",
         "depthEach": 8,
         "blockK": "lanes * depthEach",
         "oneBlockRow": True,
     }
     return Variant(
         id,
-        description="A few rows by many weights, which are read 16 at a time.",
+        description="One row by many weights, which are read 16 at a time.",
         priority=300,
-        when=[*product.when, "gemmM <= 4 and not batched and aAlongK and wideA and not bAlongK and gemmN % 16 == 0"],
+        when=[*product.when, "gemmM == 1 and not batched and aAlongK and wideA and not bAlongK and gemmN % 16 == 0"],
         demote_when=["gemmN * gemmK < 125000 * cores"],
         derive=merged(strips, count_blocks(), split_k(at_most("mostSlices", "4 * cores // max(1, blocks)"))),
         steps=product.steps("products/quantized/strips.wgsl.jinja", operands),
