@@ -81,6 +81,7 @@ _PROBLEM = Problem(
     visibility=Visibility(mask="mask"),
     scale="attrs.scale",
     rotary="present.cos_cache",
+    turns_by_token=True,
     fields=u32(positions="angleShape[0] * queries", anglesPerBatch="queries * min(angleShape[0] // 2, 1)"),
 )
 
@@ -170,7 +171,7 @@ FUSED_ATTENTION = Operator(
         "past_length": integer(),
     },
     tunables=TUNABLES,
-    derive=merged(_LAYOUTS, _PROBLEM.derive(), {"nanSoftmax": "attrs.nan_softmax", "turnsByToken": "rotary"}),
+    derive=merged(_LAYOUTS, _PROBLEM.derive(), {"nanSoftmax": "attrs.nan_softmax"}),
     checks=_CHECKS,
     variants=variants(
         _PROBLEM,

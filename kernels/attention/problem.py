@@ -94,6 +94,8 @@ class Problem:
     scale: str = "attrs.scale or pow(headSize, -0.5)"
     rotary: str | None = None
     """When queries and new keys turn by the ports cos_cache and sin_cache."""
+    turns_by_token: bool = False
+    """Whether the pass that attends turns the queries, each by the angles of its token."""
     score_step: Expression = 0
     """Which scores an output shows: 0 for the scaled products, 1 once capped, 2 once masked, 3 for the softmax."""
     fields: Sequence[Field] = ()
@@ -108,6 +110,7 @@ class Problem:
                 "rowCount": "heads // keyHeads * queries",
                 "cached": "present.present_key",
                 "rotary": self.rotary or False,
+                "turnsByToken": "rotary" if self.turns_by_token else False,
                 "rotaryPairs": "dim(shapes.cos_cache, -1) if rotary else 0",
                 "maskShape": f"([1, 1, 1, 1] + (shapes.{mask} or [keyCount]))[-4:]" if mask else [1, 1, 1, "keyCount"],
                 "maskType": "logicalDtypes.U or ''",
