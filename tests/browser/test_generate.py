@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -125,6 +126,18 @@ async def test_a_chat_computes_only_its_new_tokens_and_memory_stays_flat(model):
         assert memory[1] <= memory[0]
 
 
+@full_device
+@pytest.mark.parametrize("model", ["merged"], indirect=True)
+async def test_a_merged_decoder_takes_another_text_whole_though_it_starts_alike(device, model):
+    from wgkernels.onnx.generation.decoder import Decoder
+
+    session, feeds = await wk.InferenceSession.create(model, device=device), {"sound": normal(1, 6, WIDTH)}
+    with mock.patch.object(Decoder, "advance", autospec=True, side_effect=Decoder.advance) as advance:
+        for prompt in (PROMPT, [PROMPT[0], *PROMPT[:-1]], [PROMPT[0], *PROMPT]):
+            await collect(session.generate(prompt, 1, feeds=feeds))
+    assert [call.args[2].shape[1] for call in advance.call_args_list] == [7, 7, 1]
+
+
 @pytest.fixture
 def model(request):
     return DECODERS[request.param]()
@@ -169,7 +182,7 @@ async def test_calls_that_overlap_or_are_left_or_cancelled_disturb_no_other(devi
 
 
 @full_device
-@pytest.mark.parametrize("model", ["llama", "gpt2", "averaging"], indirect=True)
+@pytest.mark.parametrize("model", ["llama", "gpt2", "averaging", "long_rope"], indirect=True)
 async def test_a_full_context_ends_the_stream_with_the_cause(device, model):
     session, tokens = await wk.InferenceSession.create(model, device=device), []
     with pytest.raises(wk.CallError, match=f"context of {POSITIONS} tokens is full, after 3 new"):
@@ -178,6 +191,23 @@ async def test_a_full_context_ends_the_stream_with_the_cause(device, model):
     assert tokens == await collect(session.generate([1] * (POSITIONS - 2), 3))
     with pytest.raises(wk.CallError, match=f"has {POSITIONS + 1} tokens, but the model's context holds {POSITIONS}"):
         session.generate([1] * (POSITIONS + 1), 1)
+
+
+@full_device
+@pytest.mark.parametrize("model", ["merged"], indirect=True)
+async def test_feeds_that_change_in_place_are_not_taken_for_the_cached_ones(device, model):
+    session, sounds = await wk.InferenceSession.create(model, device=device), normal(2, 1, 6, WIDTH) * 3
+
+    def transcribe(sound):
+        return collect(session.generate(PROMPT, 4, feeds={"sound": sound}))
+
+    want = [await transcribe(sound) for sound in sounds]
+    assert want[0] != want[1]
+    array, tensor = sounds[0].copy(), device.tensor(sounds[0])
+    for feed, write in [(array, partial(np.copyto, array)), (tensor, tensor.write)]:
+        started = transcribe(feed)
+        write(sounds[1])
+        assert [await started, await transcribe(feed)] == want
 
 
 @full_device
@@ -201,7 +231,7 @@ async def test_wrong_arguments_are_refused_at_once(device, llama):
     ]:
         with pytest.raises(wk.CallError, match=message):
             session.generate(**{"prompt_ids": PROMPT, "max_new_tokens": 1} | options)
-    assert await collect(session.generate(PROMPT, 0)) == []
+    assert await collect(session.generate(PROMPT, 0, stop=None)) == []
 
 
 @pytest.fixture
@@ -217,6 +247,7 @@ def graph(request):
         (("float[2] x, float[2] past", "y, present"), "an input of integers .* but has 'x'"),
         (("int32[1, 2] x, float[2] past", "y, z, present"), "an output named 'logits'.* but has 'y' and 'z'"),
         (("int32[1, 2] x, float[a, b, c] past", "y, present"), "'past' must fix every size but"),
+        (("int32[1, 8] x, float[1, n] past", "y, present"), r"'x' must be \(batch, tokens\), with no size fixed"),
     ],
     indirect=["graph"],
 )

@@ -40,6 +40,27 @@ def windowed():
     return model.SerializeToString()
 
 
+def long_rope():
+    """As the builder's Phi-3, it takes other angles once the text is longer than its first table."""
+    from onnx import helper, load_from_string, numpy_helper, parser
+
+    def branch(name, tables):
+        nodes = [helper.make_node("Constant", [], [f"{name}_{table.name}"], value=table) for table in tables]
+        return helper.make_graph(nodes, name, [], [helper.make_empty_tensor_value_info(*node.output) for node in nodes])
+
+    model = load_from_string(onnx_llama.decoder())
+    graph, names, pairs = model.graph, ["cos", "sin"], onnx_llama.HEAD_SIZE // 2
+    short = branch("short", [weight for weight in graph.initializer if weight.name in names])
+    long = branch("long", [numpy_helper.from_array(normal(2 * POSITIONS, pairs), name) for name in names])
+    for weight in [weight for weight in graph.initializer if weight.name in names]:
+        graph.initializer.remove(weight)
+    graph.initializer.append(numpy_helper.from_array(np.array(POSITIONS, np.int64), "short_length"))
+    at = next(at for at, node in enumerate(graph.node) if node.op_type == "MatMul")
+    graph.node.insert(at, helper.make_node("If", ["is_long"], names, then_branch=long, else_branch=short))
+    graph.node.insert(at, parser.parse_node("is_long = Greater(total, short_length)"))
+    return model.SerializeToString()
+
+
 def wide_head():
     """Its head is in two halves, and the logits of 512 tokens would not fit in a buffer."""
     nodes = """
@@ -60,7 +81,9 @@ def averaging():
     nodes = """
         words = Gather(embedding, input_ids)
         places = Gather(place_embedding, position_ids)
-        x = Mul(words, places)
+        slots = Gather(slot_embedding, cache_position)
+        placed = Mul(words, places)
+        x = Add(placed, slots)
         present = Concat<axis = 1>(past, x)
         context = ReduceSum(present, second_axis)
         mixed = Add(x, context)
@@ -68,8 +91,9 @@ def averaging():
         logits = MatMul(hidden, head)
     """
     weights = {"embedding": normal(WORDS, WIDTH), "place_embedding": normal(POSITIONS, WIDTH)}
-    weights |= {"head": normal(WIDTH, WORDS), "second_axis": np.int64([1])}
-    inputs = f"int32[batch, tokens] input_ids, int64[batch, tokens] position_ids, float[batch, length, {WIDTH}] past"
+    weights |= {"head": normal(WIDTH, WORDS), "second_axis": np.int64([1]), "slot_embedding": normal(POSITIONS, WIDTH)}
+    inputs = "int32[batch, tokens] input_ids, int64[batch, tokens] position_ids, int64[tokens] cache_position"
+    inputs += f", float[batch, length, {WIDTH}] past"
     outputs = f"float[batch, tokens, {WORDS}] logits, float[batch, total, {WIDTH}] present"
     return make_model(nodes, inputs, outputs, weights=weights).SerializeToString()
 
@@ -131,12 +155,14 @@ def merged():
 
 
 DECODERS = {"llama": onnx_llama.decoder, "windowed": windowed, "gpt2": gpt2, "averaging": averaging, "merged": merged}
+DECODERS["long_rope"] = long_rope
 
 
 def logits_after(session, tokens, feeds=None, head_size=onnx_llama.HEAD_SIZE):
     """By onnxruntime's session, from an empty cache. There is a row for each token."""
     count, given = len(tokens), {}
     known = {"attention_mask": [[1] * count], "position_ids": [range(count)], "use_cache_branch": [False]}
+    known["cache_position"] = range(count)
     for port in session.get_inputs():
         dtype = {"float": "float32"}.get(kind := port.type.removeprefix("tensor(").removesuffix(")"), kind)
         if port.name.startswith("past"):

@@ -98,7 +98,7 @@ class InferenceSession:
         prompt_ids: Iterable[int],
         max_new_tokens: int,
         *,
-        stop: Iterable[int] | int = (),
+        stop: Iterable[int] | int | None = (),
         temperature: float = 0,
         top_k: int | None = None,
         top_p: float | None = None,

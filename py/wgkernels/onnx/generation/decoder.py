@@ -12,7 +12,7 @@ from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 from wgkernels.onnx.generation.cache import Cache, Tensors
 from wgkernels.onnx.generation.last_row import with_last_logits
-from wgkernels.onnx.generation.ports import HAS_PAST, MASK, POSITIONS, find_ports
+from wgkernels.onnx.generation.ports import CACHE_POSITIONS, HAS_PAST, MASK, POSITIONS, check_token_axes, find_ports
 from wgkernels.onnx.generation.rewriting import LAST_KEY, buffer_for, with_branch, with_caches_in_place
 from wgkernels.onnx.generation.sizes import empty_shapes, most_positions
 from wgkernels.onnx.model.graph import Node, NodeArg, needed_for
@@ -67,11 +67,19 @@ class Decoder:
         buffers = [self._declared_buffer(past) for past in self._in_place]
         model = replace(model, graph=replace(graph, inputs=[*graph.inputs, *buffers]))
         self._step = _Step(model, nodes, logits, self._carried)
+        check_token_axes(graph, self.ports.ids, self._step.reads)
         self._measured = [past for past in self._in_place if past in self._step.reads]
         self._first_step = None
         if is_merged:
             self._first_step = _Step(model, with_branch(graph.nodes, has_past=False), logits, self.ports.presents)
         self._takes_one_token = is_merged or (self.ports.ids.shape or [])[1:] == [1]
+
+    def rewind(self, cache: Cache, prompt: Sequence[int]) -> None:
+        """A merged decoder is quicker to take another text whole than to take most of it token by token."""
+        held = len(cache.tokens)
+        cache.rewind(prompt)
+        if self._first_step and cache.length < min(held, len(prompt) - cache.length):
+            cache.rewind(prompt[:1])
 
     def chunk_length(self, cache: Cache, remaining: int) -> int:
         """A graph that is made for later tokens may have no causal mask, and so gets them one by one."""
@@ -93,6 +101,8 @@ class Decoder:
             scope.host[MASK] = np.ones((1, end), self.dtypes[MASK])
         if POSITIONS in step.reads:
             scope.host[POSITIONS] = np.arange(start, end, dtype=self.dtypes[POSITIONS])[None]
+        if CACHE_POSITIONS in step.reads:
+            scope.host[CACHE_POSITIONS] = np.arange(start, end, dtype=self.dtypes[CACHE_POSITIONS])
         logits, pasts = await step.run(scope)
         cache.length, cache.carried = end, {past: pasts.pop(past) for past in self._carried}
         if first_step:

@@ -52,10 +52,11 @@ class Generator:
         limit, words = self._decoder.most_positions, (self._decoder.ports.logits.shape or [None])[-1]
         if limit is not None and len(prompt) > limit:
             raise CallError(f"The prompt has {len(prompt)} tokens, but the model's context holds {limit}.")
-        words = words if isinstance(words, int) else 2**31
+        words = words if isinstance(words, int) else None  # The embedding then finds an id that is too large.
         for token in (min(prompt), max(prompt)):
-            if not 0 <= token < words:
-                raise CallError(f"prompt_ids holds {token}, but the model's vocabulary has the ids 0 to {words - 1}.")
+            if not 0 <= token < (words or 2**31):
+                has = f"the ids 0 to {words - 1}" if words else "no such id"
+                raise CallError(f"prompt_ids holds {token}, but the model's vocabulary has {has}.")
 
     def _cache_for(self, feeds: Mapping[str, Any]) -> Cache:
         """A stream that was left early is gone as soon as nothing refers to it, before the event loop closes it."""
@@ -72,7 +73,7 @@ class Generator:
         if not count:
             return
         self._require_open()
-        cache.rewind(prompt)
+        self._decoder.rewind(cache, prompt)
         logits, position, taken = await self._read_prompt(cache, prompt)
         settings = self._settings(request, logits.shape[-1])
         in_flight: deque[tuple[Any, Tensors]] = deque()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from wgkernels.errors import ModelError
@@ -15,7 +15,7 @@ GROUPED_ATTENTION = "com.microsoft.GroupQueryAttention"
 PAST_KEY_AT = {GROUPED_ATTENTION: 3, FUSED_ATTENTION: 4}
 """The position of the past keys among an attention's inputs. The values follow, and the present are outputs 1 and 2."""
 
-MASK, POSITIONS, HAS_PAST = "attention_mask", "position_ids", "use_cache_branch"
+MASK, POSITIONS, CACHE_POSITIONS, HAS_PAST = "attention_mask", "position_ids", "cache_position", "use_cache_branch"
 """Inputs that a decoder may have. The last chooses between the two graphs of a merged one."""
 
 _IDS = ("input_ids", "decoder_input_ids")
@@ -38,7 +38,7 @@ def find_ports(graph: Graph) -> Ports:
         raise _not_a_decoder(
             "a cache: inputs such as 'past_key_values.0.key', each with an output such as 'present.0.key'", graph.inputs
         )
-    inputs = [arg for arg in graph.inputs if arg.name not in (*presents, MASK, POSITIONS, HAS_PAST)]
+    inputs = [arg for arg in graph.inputs if arg.name not in (*presents, MASK, POSITIONS, CACHE_POSITIONS, HAS_PAST)]
     ids = _named_or_only(_IDS, [arg for arg in inputs if graph.dtypes[arg.name] in ("int64", "int32")])
     if ids is None or (ids.shape is not None and len(ids.shape) != 2):
         raise _not_a_decoder("an input of integers (batch, tokens), such as 'input_ids'", inputs)
@@ -47,6 +47,20 @@ def find_ports(graph: Graph) -> Ports:
     if logits is None:
         raise _not_a_decoder("an output named 'logits', or just one beside the cache", outputs)
     return Ports(ids, logits, presents, [arg for arg in inputs if arg is not ids])
+
+
+def check_token_axes(graph: Graph, ids: NodeArg, reads: Container[str]) -> None:
+    """Of the inputs that a step reads. The graph is simplified for the sizes that it declares, and takes no others."""
+    axes = {ids.name: ["batch", "tokens"], MASK: ["batch", "length"], POSITIONS: ["batch", "tokens"]}
+    axes[CACHE_POSITIONS] = ["tokens"]
+    for name, _, shape in graph.inputs:
+        if name in axes and name in reads and shape is not None:
+            is_fixed = any(isinstance(size, int) and size != 1 for size in shape)
+            if is_fixed or len(shape) != len(axes[name]):
+                raise ModelError(
+                    f"This model cannot generate. Its input {name!r} must be ({', '.join(axes[name])}),"
+                    f" with no size fixed above 1, but has the shape {shape}."
+                )
 
 
 def caches_of(node: Node) -> list[tuple[str, str]]:

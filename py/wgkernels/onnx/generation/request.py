@@ -38,7 +38,7 @@ def checked_request(prompt_ids: Any, max_new_tokens: Any, stop: Any, sampling: S
     prompt = _ids(prompt_ids, "prompt_ids")
     if not prompt:
         raise CallError("prompt_ids is empty, but the model needs a token to start from, such as its BOS token.")
-    stop = _ids(stop if isinstance(stop, Iterable) else [stop], "stop")
+    stop = [] if stop is None else _ids(stop if isinstance(stop, Iterable) else [stop], "stop")
     return Request(prompt, _count(max_new_tokens, "max_new_tokens"), frozenset(stop), sampling)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from wgkernels.errors import ModelError
-from wgkernels.onnx.generation.ports import GROUPED_ATTENTION, POSITIONS, caches_of
+from wgkernels.onnx.generation.ports import CACHE_POSITIONS, GROUPED_ATTENTION, POSITIONS, caches_of
 from wgkernels.onnx.model.graph import Dims, Node, NodeArg, onnx_ids
 from wgkernels.onnx.nodes.views import VIEWS
 from wgkernels.onnx.running.run import Model
@@ -53,12 +53,21 @@ def _depth(model: Model, product: Node) -> int | None:
 
 def most_positions(model: Model, nodes: Sequence[Node]) -> int | None:
     """The rows of the shortest table that is looked up by position. A model that computes its angles has no limit."""
-    tables = [model.weights.gpu.get(name) for name in _tables_by_position(nodes)]
+    names = (choice for name in set(_tables_by_position(nodes)) for choice in _choices_of(name, nodes))
+    tables = [model.weights.gpu.get(name) for name in names]
     return min((table.shape[0] for table in tables if table and len(table.shape) == 2), default=None)
 
 
+def _choices_of(table: str, nodes: Sequence[Node]) -> list[str]:
+    """LongRoPE takes other angles once a text outgrows its short table, and the cached keys do not go with those."""
+    for node in nodes:
+        if node.op_id == "ai.onnx.If" and table in node.outputs:
+            return [branch.output_names[node.outputs.index(table)] for branch in node.graphs.values()]
+    return [table]
+
+
 def _tables_by_position(nodes: Sequence[Node]) -> Iterator[str]:
-    positions = {POSITIONS}
+    positions = {POSITIONS, CACHE_POSITIONS}
     for node in nodes:
         if node.op_id == "ai.onnx.Range" or (node.op_id in _KEEP_VALUES and node.inputs[0] in positions):
             positions.add(node.outputs[0])
