@@ -8,6 +8,7 @@ import pytest
 import wgkernels as wk
 from tests.support.arrays import normal
 from tests.support.onnx_graphs import make_model, moved_to_files
+from wgkernels.graph.function import Function
 
 pytestmark = pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
 
@@ -48,11 +49,15 @@ GRAPHS = {
 }
 
 
-async def run_with_a_low_limit(device, model, files, all_ids):
+async def open_with_a_low_limit(model, files=None):
     device = await wk.request_device(default_limits=True)
     device.info.limits["maxStorageBufferBindingSize"] = LIMIT
     with patch("wgkernels.onnx.loading.external.MAX_BYTES_AT_HAND", 0):
-        session = await wk.InferenceSession.create(model, device=device, external_data=files)
+        return await wk.InferenceSession.create(model, device=device, external_data=files)
+
+
+async def run_with_a_low_limit(_device, model, files, all_ids):
+    session = await open_with_a_low_limit(model, files)
     return [(await session.run(None, {"ids": ids}))[0] for ids in all_ids]
 
 
@@ -71,6 +76,24 @@ def test_a_model_is_split_for_the_user(gpu, name, is_streamed):
     ):
         [want] = desktop.run(None, {"ids": ids})
         np.testing.assert_allclose(got, want, rtol=0, atol=2e-6 * max(abs(want).max(), 5), strict=True)
+
+
+async def run_after_a_large_output(_device, model, all_ids):
+    session, feeds = await open_with_a_low_limit(model), {"ids": all_ids[0]}
+    for _ in range(2):
+        await session.run(None, feeds)
+    with patch.object(Function, "plan", side_effect=AssertionError("It is planned again.")):
+        await session.run(None, feeds)
+    with pytest.raises(wk.CallError, match="binds at most 32,768 bytes"):
+        await session.run(None, feeds, on_device=True)
+    return [(await session.run(None, {"ids": ids}))[0] for ids in all_ids]
+
+
+def test_a_large_output_is_not_planned_in_each_run(gpu):
+    model = make_model(GRAPHS["tied weights"], "int64[batch, tokens] ids", weights=WEIGHTS).SerializeToString()
+    table, all_ids = WEIGHTS["table"], [np.arange(count, dtype=np.int64)[None] for count in (20, 1, 0)]
+    for got, ids in zip(gpu.call(run_after_a_large_output, model, all_ids), all_ids, strict=True):
+        np.testing.assert_allclose(got, table[ids] @ table.T, rtol=1e-5, atol=1e-4, strict=True)
 
 
 @pytest.mark.parametrize("index", [WORDS, -WORDS - 1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from wgkernels.browser.turns import finish_in_turns
@@ -26,8 +26,19 @@ from wgkernels.wording import listing
 
 if TYPE_CHECKING:
     from wgkernels.onnx.generation.generator import Generator
+    from wgkernels.onnx.running.large_outputs import ByRows
 
 MAX_OUTPUT_SETS = 8
+
+
+@dataclass
+class _Route:
+    """How one set of outputs is computed."""
+
+    model: Model
+    executor: Executor
+    by_rows: ByRows | None = None
+    """Once an output has been too large, arrays of any size come this way, so that no plan fails twice."""
 
 
 class InferenceSession:
@@ -36,7 +47,7 @@ class InferenceSession:
     _graph: Graph
     _signature: Signature
     _model: Model | None
-    _executors: LruCache[tuple[Model, Executor]]
+    _routes: LruCache[_Route]
     _generator: Generator | None = None
 
     def __init__(self, *_args: object, **_options: object) -> None:
@@ -61,7 +72,7 @@ class InferenceSession:
         session = cls.__new__(cls)
         async with open_model(ModelFiles(model, external_data, token, progress), device) as opened:
             session._graph, session._signature = opened.graph, Signature(opened.graph, opened.runtime)
-            session._model, session._executors = opened, LruCache(MAX_OUTPUT_SETS)
+            session._model, session._routes = opened, LruCache(MAX_OUTPUT_SETS)
             if shapes := _likely_shapes(opened.graph):  # Their shaders then compile while the weights go up.
                 with suppress(CallError):
                     await session._rehearse(shapes)
@@ -80,16 +91,21 @@ class InferenceSession:
     ) -> list[Any]:
         """The named outputs, or all for None: arrays or, with `on_device`, Tensors. Feeds may be either."""
         names = self._signature.checked_names(output_names)
-        run, scope, executor = self._start(names, self._signature.checked_feeds(input_feed))
+        run, scope, route = self._start(names, self._signature.checked_feeds(input_feed))
+        if route.by_rows and not on_device:
+            return await route.by_rows.run(run, scope)
         feeds = Scope(scope.host.copy(), scope.gpu.copy())
         try:
-            await executor.run(run, scope)
+            await route.executor.run(run, scope)
         except CallError:  # Unless an output is too large, this second attempt raises it again.
-            from wgkernels.onnx.running.large_outputs import by_rows, heads_of  # Few runs need it.
+            from wgkernels.onnx.running.large_outputs import ByRows, heads_of  # Few runs need it.
 
             if on_device or not (heads := heads_of(run.model, names)):
                 raise
-            return await by_rows(run, feeds, names, heads)
+            by_rows = ByRows(run.model, names, heads)
+            results = await by_rows.run(run, feeds)
+            route.by_rows = by_rows
+            return results
         del feeds
         return as_tensors(run, scope, names) if on_device else await as_arrays(run, scope, names)
 
@@ -140,11 +156,9 @@ class InferenceSession:
 
     async def profile(self, input_feed: Mapping[str, Any]) -> list[NodeTime]:
         """Runs the model one node at a time, and gives the time of each that calls a kernel."""
-        run, scope, executor = self._start(
-            self._signature.checked_names(None), self._signature.checked_feeds(input_feed)
-        )
+        run, scope, route = self._start(self._signature.checked_names(None), self._signature.checked_feeds(input_feed))
         run.times = []
-        await executor.run(run, scope)
+        await route.executor.run(run, scope)
         return run.times
 
     def close(self) -> None:
@@ -152,7 +166,7 @@ class InferenceSession:
         if self._generator is not None:
             self._generator.close()
         self._model = self._generator = None
-        self._executors.clear()
+        self._routes.clear()
 
     def __repr__(self) -> str:
         inputs, outputs = ([arg.name for arg in args] for args in (self._graph.inputs, self._graph.outputs))
@@ -163,29 +177,28 @@ class InferenceSession:
             raise CallError("Cannot use the session: it is closed.")
         return self._model
 
-    def _start(self, names: tuple[str, ...], feeds: Mapping[str, Feed]) -> tuple[Run, Scope, Executor]:
+    def _start(self, names: tuple[str, ...], feeds: Mapping[str, Feed]) -> tuple[Run, Scope, _Route]:
         """Takes all that it needs of the feeds, so that the caller may reuse them."""
         model = self._open_model()
         overridden = frozenset(feeds.keys() & self._graph.overridable.keys())
-        known = self._executors.get((names, overridden))
-        if known is None:
+        route = self._routes.get((names, overridden))
+        if route is None:
             model = replace(model, weights=model.weights.without(overridden))
-            known = self._executors.put((names, overridden), (model, Executor(model, self._graph.nodes, names)))
-        model, executor = known
-        run, scope = Run(model), Scope()
+            route = self._routes.put((names, overridden), _Route(model, Executor(model, self._graph.nodes, names)))
+        run, scope = Run(route.model), Scope()
         for name, feed in feeds.items():
-            if name in executor.reads:
+            if name in route.executor.reads:
                 run.feed(scope, name, feed)
-        return run, scope, executor
+        return run, scope, route
 
     async def _rehearse(self, shapes: Mapping[str, Any]) -> list[Pipeline]:
         """Plans as far as the first shape that follows from what the GPU computes."""
-        run, scope, executor = self._start(self._signature.checked_names(None), self._signature.stand_ins(shapes))
+        run, scope, route = self._start(self._signature.checked_names(None), self._signature.stand_ins(shapes))
         if unknown := [repr(name) for name in scope.gpu if name in run.model.placement.host_values]:
             raise CallError(f"The values of {listing(unknown)} decide a shape. Give an array, as in a run.")
         run.pipelines = []
         with suppress(NotYetKnown):
-            await executor.run(run, scope)
+            await route.executor.run(run, scope)
         return list({id(pipeline): pipeline for pipeline in run.pipelines}.values())
 
 

@@ -58,37 +58,47 @@ def _works_by_row(node: Node, model: Model) -> bool:
     return node.op_id in UNARY | BROADCASTING and all((rank or 0) <= 1 for rank in ranks)
 
 
-async def by_rows(run: Run, scope: Scope, names: Sequence[str], heads: dict[str, Head]) -> list[Any]:
-    """The named outputs as arrays, of which the GPU never holds those with a head whole."""
-    others = [name for name in names if name not in heads]
-    await Executor(run.model, run.model.graph.nodes, [*others, *(head.source for head in heads.values())]).run(
-        run, scope
-    )
-    sources = {name: run.on_gpu(scope, head.source) for name, head in heads.items()}
-    run.before_waiting()
-    results = dict(zip(others, await as_arrays(run, scope, others), strict=True))
-    for name, head in heads.items():
-        results[name] = await _compute(run, head, sources[name], name)
-    return [results[name] for name in names]
+class ByRows:
+    """Gives the named outputs as arrays, of which the GPU never holds those with a head whole."""
+
+    def __init__(self, model: Model, names: Sequence[str], heads: dict[str, Head]) -> None:
+        self._names, self._others = names, [name for name in names if name not in heads]
+        self._body = Executor(model, model.graph.nodes, [*self._others, *(head.source for head in heads.values())])
+        self._heads = {name: _HeadByRows(model, head, name) for name, head in heads.items()}
+
+    async def run(self, run: Run, scope: Scope) -> list[Any]:
+        await self._body.run(run, scope)
+        sources = {name: run.on_gpu(scope, head.source) for name, head in self._heads.items()}
+        run.before_waiting()
+        results = dict(zip(self._others, await as_arrays(run, scope, self._others), strict=True))
+        for name, head in self._heads.items():
+            results[name] = await head.compute(run, sources[name])
+        return [results[name] for name in self._names]
 
 
-async def _compute(run: Run, head: Head, source: Any, name: str) -> Array:
-    """The first row shows how wide they are."""
-    cut = Node("ai.onnx.Slice", [_WHOLE, _STARTS, _ENDS], [head.source], {"axes": [0]}, head.nodes[0].name)
-    executor, count = Executor(run.model, [cut, *head.nodes], [name]), math.prod(source.shape[:-1])
+class _HeadByRows:
+    def __init__(self, model: Model, head: Head, name: str) -> None:
+        self.source, self._name = head.source, name
+        cut = Node("ai.onnx.Slice", [_WHOLE, _STARTS, _ENDS], [head.source], {"axes": [0]}, head.nodes[0].name)
+        self._executor = Executor(model, [cut, *head.nodes], [name])
+        self._most_elements = largest_binding(model.runtime.info) // _WIDEST_ELEMENT_BYTES
+        self._rows_at_once = 1
+        """Until a result has shown how wide they are."""
 
-    async def rows(start: int, end: int) -> Any:
-        bounds = {_STARTS: np.array([start], np.int64), _ENDS: np.array([end], np.int64)}
-        scope = Scope(bounds, {_WHOLE: source.reshape(count, *source.shape[-1:])})
-        await executor.run(run, scope)
-        return (await as_arrays(run, scope, [name]))[0]
+    async def compute(self, run: Run, source: Any) -> Array:
+        *leading, depth = source.shape
+        matrix = source.reshape(count := math.prod(leading), depth)
+        first = await self._rows_from(0, run, matrix)
+        width = first.shape[-1]
+        self._rows_at_once = max(self._most_elements // max(width, 1), 1)
+        result = np.empty((count, width), first.dtype)
+        result[: len(first)] = first
+        for start in range(len(first), count, self._rows_at_once):
+            result[start : start + self._rows_at_once] = await self._rows_from(start, run, matrix)
+        return result.reshape(*leading, width)
 
-    first = await rows(0, 1)
-    result = np.empty((count, first.shape[-1]), first.dtype)
-    result[:1], step = (
-        first,
-        max(largest_binding(run.model.runtime.info) // (_WIDEST_ELEMENT_BYTES * first.size or 1), 1),
-    )
-    for start in range(1, count, step):
-        result[start : start + step] = await rows(start, start + step)
-    return result.reshape(*source.shape[:-1], first.shape[-1])
+    async def _rows_from(self, start: int, run: Run, matrix: Any) -> Any:
+        bounds = {_STARTS: np.array([start], np.int64), _ENDS: np.array([start + self._rows_at_once], np.int64)}
+        scope = Scope(bounds, {_WHOLE: matrix})
+        await self._executor.run(run, scope)
+        return (await as_arrays(run, scope, [self._name]))[0]
