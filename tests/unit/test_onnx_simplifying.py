@@ -138,6 +138,12 @@ def test_what_is_left(nodes, left):
     assert [node.op_id.removeprefix("ai.onnx.") for node in graph.nodes] == left.split()
 
 
+def test_a_measured_size_of_zero_is_copied_by_a_reshape():
+    nodes = "n = Shape<end = 1>(z)  s = Concat<axis = 0>(n, rest)  r = Reshape(x, s)  y = Shape(r)"
+    model = make_model(nodes, "float[n, 4] x, float[m] z", weights={"rest": [-1]})
+    check(model, [{"x": normal(3, 4), "z": normal(length)} for length in (0, 2)])
+
+
 def test_random_nodes_are_not_shared():
     graph = prepared(make_model("a = RandomNormalLike(x)  b = RandomNormalLike(x)  y = Add(a, b)", "float[4] x"))
     assert len(graph.nodes) == 3

@@ -10,7 +10,7 @@ from itertools import zip_longest
 from typing import Any
 
 from wgkernels.onnx.model.graph import Graph, Node, onnx_ids
-from wgkernels.onnx.model.sizes import Shape, Size, Symbols, exact_quotient, product
+from wgkernels.onnx.model.sizes import Shape, Size, Symbols, Varying, exact_quotient, product
 
 LONGEST_SIZE_LIST = 16
 
@@ -205,10 +205,19 @@ def _transpose(given: Operands) -> Shape:
     return tuple(shape[axis] for axis in given.node.attrs["perm"]) if "perm" in given.node.attrs else shape[::-1]
 
 
+def _unless_copied(symbols: Symbols, size: Size | None, source: Shape | None, axis: int) -> Size | None:
+    """In a Reshape, 0 stands for the input's size, and a size that another tensor has may turn out to be 0."""
+    if isinstance(size, Varying) and source is not None:
+        return size if axis >= len(source) or symbols.empties(size, source) else None
+    if size == 0 and source:
+        return source[axis]
+    return size if isinstance(size, int) and size else None
+
+
 def _reshape(given: Operands) -> Shape:
     source, target = given.graph.shapes.get(given.node.inputs[0]), list(given.sizes(1))
     if not given.node.attrs.get("allowzero"):
-        target = [size if size != 0 else source[axis] if source else None for axis, size in enumerate(target)]
+        target = [_unless_copied(given.symbols, size, source, axis) for axis, size in enumerate(target)]
     others = [size for size in target if size is not None and (not isinstance(size, int) or size >= 0)]
     is_solved = source is not None and -1 in target and len(others) == len(target) - 1
     rest = exact_quotient(product(source or ()), product(others)) if is_solved else None
