@@ -137,6 +137,7 @@ def test_float64_is_fed_and_given_where_it_is_only_cast(gpu):
     "nodes, message",
     [
         ("s = SequenceConstruct(x)  y = SequenceAt(s, n)", "SequenceAt node 'y'. The position 1 is out of range"),
+        ("y = Add(x, w)", r"Add cannot take A float32\[2, 3\], B .*: \[2, 3\] and \[3, 3\] do not broadcast\.$"),
         ("s = SequenceEmpty()  y = ConcatFromSequence<axis = 0>(s)", "The sequence is empty"),
         ("y = SplitToSequence(x, first)", r"sizes that add up to 2, but is \[0\]"),
         (f"c = Less(x, half)  y = If<{_SHARING}>(c)", r"If node 'y' on bool\[2, 3\]. Its condition must have one"),

@@ -83,8 +83,11 @@ def predicate(reason: str, *, plural: bool = False) -> str:
 
 
 def no_variant(package: Package, inputs: Mapping[str, Spec], lines: list[str]) -> CallError:
-    given = ", ".join(f"{name} {spec}" for name, spec in inputs.items()) or "these attributes"
-    return CallError("\n  ".join([f"{package.op_id} has no variant for {given}.", *lines]))
+    return CallError("\n  ".join([f"{package.op_id} has no variant for {_given(inputs)}.", *lines]))
+
+
+def _given(inputs: Mapping[str, Spec]) -> str:
+    return ", ".join(f"{name} {spec}" for name, spec in inputs.items()) or "these attributes"
 
 
 def refusal(package: Package, inputs: Mapping[str, Spec], reason: str) -> CallError:
@@ -99,8 +102,11 @@ def blame(package: Package, inputs: Mapping[str, Spec], scope: Scope, fault: str
 
     The cause is usually a condition that the manifest states for every variant, which says it better than `fault`.
     """
-    reason = broken_condition(package, scope)
-    return refusal(package, inputs, reason) if reason else no_variant(package, inputs, [fault])
+    if reason := broken_condition(package, scope):
+        return refusal(package, inputs, reason)
+    if package.is_builtin:  # The place in the manifest, which the fault starts with, helps only its author.
+        return CallError(f"{package.op_id} cannot take {_given(inputs)}: {fault.rpartition(': ')[2].rstrip('.')}.")
+    return no_variant(package, inputs, [fault])
 
 
 def broken_condition(package: Package, scope: Scope) -> str | None:
