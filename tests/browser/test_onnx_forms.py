@@ -95,6 +95,7 @@ _PRODUCT = "f = DequantizeLinear<axis = 0, block_size = 16>(w, s{})  y = MatMul(
     [
         ("y = DequantizeLinear<axis = 0>(w, s, z)", (3, 7), (3,), False),
         ("q = QuantizeLinear(x, s, z)  y = DequantizeLinear(q, s, z)", (), (), False),
+        ("t = Transpose(z)  q = QuantizeLinear(x, s, t)  y = DequantizeLinear(q, s, t)", (), (), False),
         (_TABLE.format(1, ""), (4, 48), (4, 3), False),
         (_TABLE.format(1, ", z"), (4, 48), (4, 3), True),
         (_TABLE.format(0, ", z"), (20, 5), (2, 5), False),

@@ -128,6 +128,21 @@ def test_a_length_that_is_not_the_shapes_is_refused(gpu, length):
         gpu.call(run, model, data, {"rows": ROWS})
 
 
+async def bytes_on_the_gpu(device, model, data):
+    before = device.memory.in_use
+    session = await open_streaming(device, model, 1 << 20, external_data={"weights": data})
+    size = device.memory.in_use - before
+    session.close()
+    return size
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("node", ["Gather(w, rows)", "MatMulInteger(x, w)"])
+def test_an_8_bit_weight_takes_its_own_size(gpu, node, dtype):
+    model, data = split(f"y = {node}", "int64[n] rows, uint8[n, 256] x", "y", {"w": np.ones((256, 256), dtype)})
+    assert gpu.call(bytes_on_the_gpu, model, data) <= 256 * 256
+
+
 async def heap_peak_and_result(device, model, url):
     await run(device, model, url, {"rows": ROWS}, 1 << 20)  # Imports and plans take room too.
     tracemalloc.start()
@@ -139,8 +154,9 @@ async def heap_peak_and_result(device, model, url):
     return peak, await session.run(None, {"rows": ROWS})
 
 
-def test_the_bytes_never_enter_python(gpu, server):
-    tables = {"large": RANDOM.random((1 << 20, 2), np.float32)}
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_the_bytes_never_enter_python(gpu, server, dtype):
+    tables = {"large": RANDOM.integers(-99, 99, (1 << 20, 2)).astype(dtype)}
     model, data = lookups(tables)
     server.files |= dict.fromkeys(["/large", "/large?again"], data)
     peak, results = gpu.call(heap_peak_and_result, model, f"{server.url}/large")

@@ -8,7 +8,7 @@ from wgkernels.onnx.analysis.inference import UNDECIDED
 from wgkernels.onnx.expansions.attention import ATTENTION
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
 from wgkernels.onnx.expansions.functions import FUNCTIONS
-from wgkernels.onnx.expansions.narrow_integers import NARROW_INTEGERS
+from wgkernels.onnx.expansions.narrow_integers import NARROW_INTEGERS, note_narrow_outputs
 from wgkernels.onnx.expansions.old_opsets import OLD_FORMS
 from wgkernels.onnx.expansions.quantized import QUANTIZED
 from wgkernels.onnx.expansions.scan import SCAN
@@ -28,6 +28,8 @@ def expand(model: Graph) -> Steps[None]:
 
 def _expand_in(graph: Graph, rules: dict[str, Rule]) -> Steps[None]:
     def visit(node: Node) -> None:
+        if graph.narrow:
+            note_narrow_outputs(node, graph)
         graph.nodes += _expanded(node, graph, rules[node.op_id]) if node.op_id in rules else [node]
 
     nodes, graph.nodes = graph.nodes, []

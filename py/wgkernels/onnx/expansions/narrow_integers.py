@@ -7,11 +7,18 @@ from functools import partial
 import numpy as np
 
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
-from wgkernels.onnx.model.graph import Graph
+from wgkernels.onnx.model.graph import MOVES, Graph, Node
 from wgkernels.onnx.model.packing import NARROW, as_levels
 from wgkernels.onnx.model.tensors import code_of, dtype_of
 
 _TABLE = "com.microsoft.GatherBlockQuantized"
+
+
+def note_narrow_outputs(node: Node, graph: Graph) -> None:
+    """Narrow integers stay so as they are moved about."""
+    if node.op_id in MOVES:
+        for dtype in filter(None, map(graph.narrow.get, node.inputs)):
+            graph.narrow |= dict.fromkeys(filter(None, node.outputs), dtype)
 
 
 def quantize(e: Expansion) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
-from wgkernels.onnx.fusions.tables import as_bytes
 from wgkernels.onnx.model.graph import Graph, Node
 
 # For each operator with a packed form: the position of its weights, and those of what that form takes only one of.
@@ -48,7 +47,7 @@ def _with_packed_weights(match: Match) -> Node | None:
         return None
     signed = graph.dtypes[weights] == "int8"
     if signed:
-        inputs[position] = as_bytes(graph, weights)
+        inputs[position] = graph.add_as_bytes(weights)
     op_id = f"wgkernels.Packed{node.op_id.rpartition('.')[2]}"
     return Node(op_id, inputs, node.outputs, node.attrs | {"signed_weights": int(signed)})
 

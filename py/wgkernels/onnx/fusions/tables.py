@@ -4,24 +4,14 @@ from __future__ import annotations
 
 import math
 
-from wgkernels.arrays import Array
 from wgkernels.onnx.fusions.pattern import Fusion, Match, Op, Weight
-from wgkernels.onnx.model.graph import Graph, Node
+from wgkernels.onnx.model.graph import Node
 from wgkernels.onnx.model.tensors import code_of
 
 _GATHER_BYTES = "wgkernels.GatherBytes"
 
 # A smaller table saves too little for one more shader.
 _LEAST_VALUES = 2**14
-
-
-def as_bytes(graph: Graph, name: str) -> str:
-    """A weight of int8 as uint8, which the GPU holds packed."""
-    return graph.add_converted(name, _view_as_bytes, graph.stored_shape(name), "uint8")
-
-
-def _view_as_bytes(array: Array) -> Array:
-    return array.view("uint8")
 
 
 def _gather_bytes(match: Match) -> Node | None:
@@ -36,7 +26,7 @@ def _gather_bytes(match: Match) -> Node | None:
         return None
     if dtype == "uint8":
         return Node(_GATHER_BYTES, node.inputs, node.outputs, node.attrs)
-    rows = match.add(_GATHER_BYTES, as_bytes(graph, table), indices, **node.attrs)
+    rows = match.add(_GATHER_BYTES, graph.add_as_bytes(table), indices, **node.attrs)
     return Node("ai.onnx.Cast", [rows], node.outputs, {"to": code_of(dtype)})
 
 

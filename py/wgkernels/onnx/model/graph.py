@@ -28,6 +28,12 @@ def onnx_ids(names: str) -> frozenset[str]:
 RANDOM = onnx_ids("Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike")
 """These give other values in each run."""
 
+MOVES = onnx_ids(
+    "Concat DepthToSpace Expand Flatten Gather GatherElements GatherND Identity Pad Reshape Slice SpaceToDepth Split"
+    " Squeeze Tile Transpose Trilu Unsqueeze Where"
+)
+"""These give the very elements that they take, in other places."""
+
 BRANCHING = onnx_ids("If Loop SequenceMap")
 ON_CONTAINERS = onnx_ids(
     "ConcatFromSequence Optional OptionalGetElement OptionalHasElement SequenceAt SequenceConstruct SequenceEmpty"
@@ -165,6 +171,15 @@ class Graph:
             )
         return self.by_content[source, convert]
 
+    def add_as_bytes(self, source: str) -> str:
+        """A stored constant of int8 as uint8, which the GPU holds packed."""
+        tensor = self.external.get(source)
+        if tensor is None or tensor.convert:
+            return self.add_converted(source, _view_as_bytes, self.stored_shape(source), "uint8")
+        if (source, _view_as_bytes) not in self.by_content:  # It is the file's own bytes, so it may stream.
+            self.by_content[source, _view_as_bytes] = self._add_external(tensor._replace(dtype="uint8"))
+        return self.by_content[source, _view_as_bytes]
+
     def add_rows(self, source: str, start: int, end: int) -> str:
         """A constant that is a run of a stored one's rows."""
         if (source, start, end) not in self.by_content:
@@ -194,6 +209,10 @@ class Graph:
             if array.ndim < 2 and self.dtypes[name] in ("int64", "bool"):
                 self.sizes[name] = tuple(array.ravel().tolist())
         return self.by_content[content]
+
+
+def _view_as_bytes(array: Array) -> Array:
+    return array.view("uint8")
 
 
 def is_random(node: Node) -> bool:

@@ -8,15 +8,11 @@ from functools import partial
 import numpy as np
 
 from wgkernels.arrays import Array
-from wgkernels.onnx.model.graph import Graph, Node, onnx_ids
+from wgkernels.onnx.model.graph import MOVES, Graph, Node
 from wgkernels.onnx.model.tensors import HOST_DTYPES, code_of
+from wgkernels.onnx.nodes.folding import MEASURES
 
 _CAST = "ai.onnx.Cast"
-_MEASURES = onnx_ids("Shape Size")
-_MOVES = onnx_ids(
-    "Concat DepthToSpace Expand Flatten Gather GatherElements GatherND Identity Pad Reshape Slice SpaceToDepth Split"
-    " Squeeze Tile Transpose Trilu Unsqueeze Where"
-)
 
 _BYTES = {"bool", "int8", "uint8"}
 _EXACT_SOURCES = {"float16": _BYTES, "float64": {*_BYTES, "int16", "uint16", "float16", "float32"}}
@@ -68,14 +64,14 @@ class _Group:
         while waiting:
             for node in touching[waiting.pop()]:
                 self._nodes.add(node)
-                if node.op_id in _MOVES:
+                if node.op_id in MOVES:
                     new = {name for name in (*node.inputs, *node.outputs) if name in touching} - self.names
                     self.names |= new
                     waiting += new
 
     def loses_nothing(self, model: Graph) -> bool:
         """Float32 must hold every value exactly, or else all must end up as float32 anyway."""
-        casts = [node for node in self._nodes if node.op_id not in _MOVES and node.op_id not in _MEASURES]
+        casts = [node for node in self._nodes if node.op_id not in MOVES and node.op_id not in MEASURES]
         if any(node.op_id != _CAST or len(node.inputs) != 1 for node in casts):
             return False
         dtypes, names = model.dtypes, self.names

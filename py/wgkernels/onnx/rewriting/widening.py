@@ -9,9 +9,9 @@ import numpy as np
 
 from wgkernels.dtypes import DTYPES
 from wgkernels.onnx.model.graph import Graph, Node, needed_for, onnx_ids
+from wgkernels.onnx.nodes.folding import MEASURES
 from wgkernels.steps import Steps
 
-_MEASURES = onnx_ids("Shape Size")
 _CASTS = onnx_ids("Cast CastLike")
 _MOVES = _CASTS | onnx_ids("Identity Reshape Flatten Squeeze Unsqueeze Transpose Expand Tile Slice Split Gather Pad")
 _SIGNS = onnx_ids("Abs Neg")
@@ -52,7 +52,7 @@ class _Widener:
         return needed_for(results, list(_with_casts(nodes, chosen, scope))) if chosen else list(nodes)
 
     def _trace(self, node: Node) -> None:
-        if node.op_id in _MEASURES or self._coefficients.issuperset(
+        if node.op_id in MEASURES or self._coefficients.issuperset(
             _data(node) if node.op_id in _CASTS else node.reads()
         ):
             self._coefficients.update(node.outputs)
