@@ -68,8 +68,8 @@ class Symbols:
     def empties(self, size: Varying, shape: Shape) -> bool:
         """Whether a tensor of that shape is sure to be empty when the size is 0."""
         factors = {Varying(1, (symbol,)) for each in shape if isinstance(each, Varying) for symbol in each.symbols}
-        factors = factors.union(*(self._broadcast_from.get(each, ()) for each in factors))
-        return size in factors or factors.issuperset(Varying(1, (symbol,)) for symbol in size.symbols)
+        sources = set[Size](factors).union(*(self._broadcast_from.get(each, ()) for each in factors))
+        return size in sources or sources.issuperset(Varying(1, (symbol,)) for symbol in size.symbols)
 
     def broadcast(self, first: Size, second: Size) -> Size:
         """If they do not broadcast, the run fails at that node, whatever this gives."""
