@@ -109,6 +109,8 @@ RECIPES = {
     "qwen3-seeded": partial(seeded_by_builder, "qwen3"),
     "qwen3-seeded-unfused": partial(seeded_by_builder, "qwen3", fuse_qk_norm_gqa=False),
     "gemma2-seeded": partial(seeded_by_builder, "gemma2"),
+    "gemma3-seeded": partial(seeded_by_builder, "gemma3_text"),
+    "gemma3-seeded-unfused": partial(seeded_by_builder, "gemma3_text", fuse_qk_norm_gqa=False),
     "minilm-optimized": optimized_minilm,
     "whisper": partial(by_optimum, "openai/whisper-tiny", "automatic-speech-recognition-with-past"),
     "dinov2": partial(by_optimum, "facebook/dinov2-small", "feature-extraction"),

@@ -15,11 +15,20 @@ SIZES = {
     "max_position_embeddings": 256,
 }
 # A short prompt must overflow the window, and small scores must feel their cap.
-EXTRAS = {"qwen3": {}, "gemma2": {"sliding_window": 4, "attn_logit_softcapping": 1.0}}
+EXTRAS = {
+    "qwen3": {},
+    "gemma2": {"sliding_window": 4, "attn_logit_softcapping": 1.0},
+    "gemma3_text": {
+        "sliding_window": 4,
+        "num_hidden_layers": 6,  # Only every sixth layer sees past the window.
+        # The builder reads these flat, where transformers would nest them by the kind of layer.
+        "rope_parameters": {"rope_type": "default", "rope_theta": 1e6, "rope_local_base_freq": 1e4},
+    },
+}
 
 model_type, tokenizer_name, folder = sys.argv[1:]
 tokenizer = AutoTokenizer.from_pretrained(tokenizer_name)  # The builder insists on one.
-config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **SIZES, **EXTRAS[model_type])
+config = AutoConfig.for_model(model_type, vocab_size=len(tokenizer), **SIZES | EXTRAS[model_type])
 torch.manual_seed(0)
 model = AutoModelForCausalLM.from_config(config)
 with torch.no_grad():

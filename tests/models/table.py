@@ -53,6 +53,8 @@ MODELS = [
     RealModel("qwen3-seeded", "model.onnx", seeded, FLOAT16, reference_export="qwen3-seeded-unfused"),
     RealModel("qwen3-seeded-unfused", "model.onnx", seeded, FLOAT16),
     RealModel("gemma2-seeded", "model.onnx", seeded, FLOAT16),
+    RealModel("gemma3-seeded", "model.onnx", seeded, FLOAT16, reference_export="gemma3-seeded-unfused"),
+    RealModel("gemma3-seeded-unfused", "model.onnx", seeded, FLOAT16),
     RealModel("smol-int4", "model.onnx", smollm, FLOAT16),
     RealModel("smol-int4-untied", "model.onnx", smollm, FLOAT16),
     RealModel("smol-fp16", "model.onnx", smollm, FLOAT16),
