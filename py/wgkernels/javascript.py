@@ -118,6 +118,8 @@ async def _run_session(
     for name, result in results.items():
         if not isinstance(result, np.ndarray):
             raise CallError(f"The output {name!r} is a sequence or an empty optional, which only Python can take.")
+        if result.dtype == np.float64:  # It was computed as float32, which holds it exactly.
+            results[name] = result.astype(np.float32)
     return results
 
 

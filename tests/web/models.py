@@ -33,6 +33,19 @@ def counter():
     return _model(nodes, inputs, [_floats("logits", [1, None, 4]), _floats("present", [1, None, 4])], [table])
 
 
+def uncommon_outputs():
+    """Gives its input as float64, and in a sequence."""
+    nodes = [
+        helper.make_node("Cast", ["x"], ["doubles"], to=TensorProto.DOUBLE),
+        helper.make_node("SequenceConstruct", ["x"], ["sequence"]),
+    ]
+    outputs = [
+        helper.make_tensor_value_info("doubles", TensorProto.DOUBLE, None),
+        helper.make_tensor_sequence_value_info("sequence", TensorProto.FLOAT, None),
+    ]
+    return _model(nodes, [_floats("x", None)], outputs)
+
+
 def unsupported():
     nodes = [helper.make_node("Det", ["x"], ["t"]), helper.make_node("Guess", ["t"], ["y"], domain="org.example")]
     return _model(nodes, [_floats("x", [2, 2])], [_floats("y", [])])

@@ -24,6 +24,7 @@ FILES = {
     "counter.onnx": models.counter(),
     "split.onnx": models.lookup(weights_file="weights.bin"),
     "weights.bin": models.WEIGHTS.tobytes(),
+    "uncommon.onnx": models.uncommon_outputs(),
     "unsupported.onnx": models.unsupported(),
 }
 Y = (models.TABLE[[3, 0]].astype(np.float64) @ models.WEIGHTS).ravel().tolist()
@@ -109,6 +110,15 @@ def test_a_model_opens_from_each_kind_of_source(evaluate, arguments):
         opened.dispose();
         return (await Promise.all(runs)).map(({{ y }}) => [...y.data]);"""
     assert evaluate(body) == [Y] * 3
+
+
+def test_float64_comes_as_float32_and_a_sequence_is_refused_by_name(evaluate):
+    body = """
+        const opened = await createSession("uncommon.onnx");
+        const { doubles } = await opened.run({ x }, { outputs: ["doubles"] });
+        return [doubles.dtype, [...doubles.data], await opened.run({ x }).catch(String), await opened.dispose()];"""
+    refusal = "CallError: The output 'sequence' is a sequence or an empty optional, which only Python can take."
+    assert evaluate(body) == ["float32", [1, 5, 7, 2], refusal, None]
 
 
 def test_a_decoder_streams_tokens_and_the_site_has_a_tokenizer(evaluate):
