@@ -74,7 +74,7 @@ def round(x: ArrayLike, /, decimals: int = 0) -> ndarray:
             return copy(x)
         wide = x.astype("int64")
         quotient, rest = wide // scale, wide % scale
-        return ((quotient + (2 * rest + quotient % 2 > scale)) * scale).astype(x.dtype)
+        return asarray((quotient + (2 * rest + quotient % 2 > scale)) * scale, x.dtype)
     return rint(x * scale) / scale if decimals > 0 else rint(x / scale) * scale if decimals else rint(x)
 
 
