@@ -26,20 +26,37 @@ export interface Input {
 /** A copy that belongs to the caller. */
 export type Output = { [D in Dtype]: { data: DataByDtype[D]; shape: number[]; dtype: D } }[Dtype];
 
+/** A result that stays on the GPU. Kernels and sessions take it as an input. */
+export interface Tensor {
+  readonly shape: readonly number[];
+  readonly dtype: Dtype;
+  /** Copies it from the GPU. Rejects with the error of any work that it came from. */
+  read(): Promise<Output>;
+  /** Frees it, without waiting for the garbage collector. Calls and reads that have begun are not affected. */
+  dispose(): void;
+}
+
+/** With `onDevice`, the results stay on the GPU, and the call does not wait for them. */
+export type Results<OnDevice extends boolean> = Record<string, OnDevice extends true ? Tensor : Output>;
+
 export type Setting = number | boolean | string | readonly number[] | readonly string[];
 
-export interface CallOptions {
+export interface CallOptions<OnDevice extends boolean = false> {
   attrs?: Record<string, Setting>;
   args?: Record<string, number | boolean>;
   /** Asks for optional outputs, or gives the shapes that the inputs do not settle. */
   outputs?: readonly string[] | Record<string, { shape?: readonly number[]; dtype?: Dtype } | null>;
   /** Forces a variant, by its id. */
   variant?: string;
+  onDevice?: OnDevice;
 }
 
 export interface Kernel {
   /** Rejects with an `Error` whose `name` is `CallError`, `PackageError` or `DeviceError`. */
-  (inputs: Record<string, Input | null | undefined>, options?: CallOptions): Promise<Record<string, Output>>;
+  <OnDevice extends boolean = false>(
+    inputs: Record<string, Input | Tensor | null | undefined>,
+    options?: CallOptions<OnDevice>,
+  ): Promise<Results<OnDevice>>;
   /** Frees the kernel as soon as its calls have ended, without waiting for the garbage collector. */
   dispose(): Promise<void>;
 }
@@ -82,14 +99,17 @@ export interface GenerateOptions {
   repetitionPenalty?: number;
   seed?: number;
   /** The model's other inputs, such as an encoder's output. */
-  feeds?: Record<string, Input>;
+  feeds?: Record<string, Input | Tensor>;
 }
 
 export interface Session {
   readonly inputs: readonly ValueInfo[];
   readonly outputs: readonly ValueInfo[];
   /** Gives the named outputs, or all. Rejects with an `Error` whose `name` is `CallError` or `DeviceError`. */
-  run(feeds: Record<string, Input>, options?: { outputs?: readonly string[] }): Promise<Record<string, Output>>;
+  run<OnDevice extends boolean = false>(
+    feeds: Record<string, Input | Tensor>,
+    options?: { outputs?: readonly string[]; onDevice?: OnDevice },
+  ): Promise<Results<OnDevice>>;
   /** A decoder's next tokens. Throws an `Error` whose `name` is `ModelError`, `CallError` or `DeviceError`. */
   generate(promptIds: TokenIds, options: GenerateOptions): AsyncGenerator<number, void>;
   /** Frees the model's GPU memory as soon as its runs have ended, without waiting for the garbage collector. */

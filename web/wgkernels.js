@@ -33,12 +33,16 @@ const GENERATE_OPTIONS = {
   seed: "seed",
 };
 
+/** For each result that is on the GPU: its Pyodide and, until it is disposed of, its proxy. */
+const kept = new WeakMap();
+
 let ownPyodide;
 
 export async function getKernel(name, { pyodide, ...options } = {}) {
   const settings = forPython(options, LOAD_OPTIONS);
-  const runner = await open(pyodide ?? (await startPyodide()), "get_kernel", name, JSON.stringify(settings));
-  const { run, dispose } = wrap(runner, name, ["attrs", "args", "outputs", "variant"]);
+  pyodide ??= await startPyodide();
+  const runner = await open(pyodide, "get_kernel", name, JSON.stringify(settings));
+  const { run, dispose } = wrap(pyodide, runner, name, ["attrs", "args", "outputs", "variant", "onDevice"]);
   return Object.assign(run, { dispose });
 }
 
@@ -49,7 +53,7 @@ export async function createSession(model, { pyodide, ...options } = {}) {
   const settings = [options.progress ?? undefined, options.token ?? undefined];
   pyodide ??= await startPyodide();
   const runner = await open(pyodide, "create_session", source, files, ...settings);
-  return wrap(runner, "The session", ["outputs"]);
+  return wrap(pyodide, runner, "The session", ["outputs", "onDevice"]);
 }
 
 function startPyodide() {
@@ -68,7 +72,7 @@ async function open(pyodide, name, ...args) {
 }
 
 /** Hides a Runner's proxy behind plain functions. */
-function wrap(runner, label, knownOptions) {
+function wrap(pyodide, runner, label, knownOptions) {
   const running = new Set();
   let isDisposed = false;
 
@@ -79,12 +83,16 @@ function wrap(runner, label, knownOptions) {
   async function run(inputs, options = {}) {
     requireOpen();
     requireKnown(options, knownOptions);
-    const values = allChecked(inputs);
+    const { onDevice = false, ...others } = options;
+    if (typeof onDevice !== "boolean") throw namedError("CallError", "onDevice must be true or false.");
+    const settings = JSON.stringify({ ...others, on_device: onDevice }, requireFinite);
+    const values = allChecked(inputs, pyodide);
     const outputs = [];
-    const deliver = (name, bytes, shape, dtype) => {
-      outputs.push([name, { data: new ARRAY_TYPES[dtype](copyOut(bytes)), shape: JSON.parse(shape), dtype }]);
+    const deliver = (name, content, shape, dtype) => {
+      const type = { shape: JSON.parse(shape), dtype };
+      outputs.push([name, onDevice ? keep(pyodide, content.copy(), type) : copyOut(content, type)]);
     };
-    const call = orThrow((fail) => runner.run(values, JSON.stringify(options, requireFinite), deliver, fail));
+    const call = orThrow((fail) => runner.run(values, settings, deliver, fail));
     running.add(call);
     await call.finally(() => running.delete(call));
     return Object.fromEntries(outputs);
@@ -94,7 +102,8 @@ function wrap(runner, label, knownOptions) {
     requireOpen();
     const settings = { prompt_ids: promptIds, ...forPython(options, GENERATE_OPTIONS) };
     settings.max_new_tokens ??= null;
-    const tokens = await orThrow((fail) => runner.generate(allChecked(feeds), JSON.stringify(settings, withIds), fail));
+    const values = allChecked(feeds, pyodide);
+    const tokens = await orThrow((fail) => runner.generate(values, JSON.stringify(settings, withIds), fail));
     try {
       while (true) {
         const token = await orThrow((fail) => tokens.next(fail));
@@ -117,6 +126,35 @@ function wrap(runner, label, knownOptions) {
   return { ...JSON.parse(runner.properties), run, generate, dispose };
 }
 
+function keep(pyodide, proxy, { shape, dtype }) {
+  const state = { pyodide, proxy };
+  const tensor = Object.freeze({
+    shape: Object.freeze(shape),
+    dtype,
+    async read() {
+      let output;
+      const deliver = (bytes) => {
+        output = copyOut(bytes, { shape: [...shape], dtype });
+      };
+      await orThrow((fail) => proxyOf("The tensor", tensor, pyodide).read(deliver, fail));
+      return output;
+    },
+    dispose() {
+      state.proxy?.destroy();
+      state.proxy = undefined;
+    },
+  });
+  kept.set(tensor, state);
+  return tensor;
+}
+
+function proxyOf(name, tensor, pyodide) {
+  const state = kept.get(tensor);
+  if (!state.proxy) throw namedError("CallError", `${name} has been disposed of.`);
+  if (state.pyodide !== pyodide) throw namedError("CallError", `${name} is of another Pyodide. Pass its read().`);
+  return state.proxy;
+}
+
 /** A whole URL, or bytes. */
 function toSource(file) {
   if (typeof file === "string" || file instanceof URL) return new URL(file, location.href).href;
@@ -125,8 +163,10 @@ function toSource(file) {
   throw namedError("CallError", `A model or its data is a URL, a Blob, an ArrayBuffer or a Uint8Array, not ${got}.`);
 }
 
-function allChecked(inputs) {
-  return Object.entries(inputs).flatMap(([name, value]) => (value == null ? [] : checked(name, value)));
+function allChecked(inputs, pyodide) {
+  return Object.entries(inputs)
+    .filter(([, value]) => value != null)
+    .map(([name, value]) => (kept.has(value) ? { name, data: proxyOf(name, value, pyodide) } : checked(name, value)));
 }
 
 function checked(name, { data, shape, dtype }) {
@@ -148,10 +188,10 @@ function checked(name, { data, shape, dtype }) {
   return { name, data: new Uint8Array(data.buffer, data.byteOffset, data.byteLength), shape, dtype };
 }
 
-function copyOut(bytes) {
+function copyOut(bytes, { shape, dtype }) {
   const view = bytes.getBuffer("u8");
   try {
-    return view.data.slice().buffer;
+    return { data: new ARRAY_TYPES[dtype](view.data.slice().buffer), shape, dtype };
   } finally {
     view.release();
   }

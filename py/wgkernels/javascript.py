@@ -7,7 +7,7 @@ since one that is thrown into JavaScript keeps its frames, and their tensors, al
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ import numpy as np
 import wgkernels
 from wgkernels.arrays import Array
 from wgkernels.errors import CallError, KernelError
+from wgkernels.gpu.tensor import Tensor
 from wgkernels.kernel.kernel import Kernel
 
 if TYPE_CHECKING:
@@ -27,18 +28,31 @@ if TYPE_CHECKING:
 Fail = Callable[[str, str], object]
 """Takes an error's name and its message."""
 
-Deliver = Callable[[str, Array, str, str], object]
-"""Takes an output's name, its bytes, its shape in JSON and its dtype."""
+Deliver = Callable[[str, "Array | Kept", str, str], object]
+"""Takes an output's name, its bytes or its `Kept`, its shape in JSON and its dtype."""
+
+Values = dict[str, Array | Tensor]
 
 _NUMPY_NAMES = {"float": "float32", "double": "float64"}
 
 
+class Kept:
+    """An output that stays on the GPU for as long as JavaScript has its proxy, or a call is using it."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+    async def read(self, deliver: Callable[[Array], object], fail: Fail) -> None:
+        with _reporting(fail):
+            deliver(_bytes_of(await self.tensor.numpy()))
+
+
 class Runner:
-    """A kernel or a session: all that JavaScript keeps a proxy of."""
+    """A kernel or a session."""
 
     def __init__(
         self,
-        compute: Callable[..., Awaitable[Mapping[str, Array]]],
+        compute: Callable[..., Awaitable[Values]],
         close: Callable[[], None] = lambda: None,
         **properties: object,
     ) -> None:
@@ -48,12 +62,13 @@ class Runner:
 
     def run(self, values: Iterable[Any], options: str, deliver: Deliver, fail: Fail) -> Awaitable[None]:
         """Copies the values before it returns, so that the caller may change them at once."""
-        return self._finish(_as_arrays(values), json.loads(options), deliver, fail)
+        return self._finish(_as_values(values), json.loads(options), deliver, fail)
 
-    async def _finish(self, inputs: dict[str, Array], options: dict[str, Any], deliver: Deliver, fail: Fail) -> None:
+    async def _finish(self, inputs: Values, options: dict[str, Any], deliver: Deliver, fail: Fail) -> None:
         with _reporting(fail):
-            for name, array in (await self._compute(inputs, **options)).items():
-                deliver(name, array.reshape(-1).view(np.uint8), json.dumps(array.shape), array.dtype.name)
+            for name, value in (await self._compute(inputs, **options)).items():
+                content = Kept(value) if isinstance(value, Tensor) else _bytes_of(value)
+                deliver(name, content, json.dumps(value.shape), value.dtype.name)
 
 
 class SessionRunner(Runner):
@@ -64,7 +79,7 @@ class SessionRunner(Runner):
 
     def generate(self, feeds: Iterable[Any], options: str, fail: Fail) -> Tokens | None:
         with _reporting(fail):
-            return Tokens(self._session.generate(feeds=_as_arrays(feeds), **json.loads(options)))
+            return Tokens(self._session.generate(feeds=_as_values(feeds), **json.loads(options)))
         return None
 
 
@@ -101,24 +116,35 @@ def describe_value(arg: NodeArg) -> dict[str, Any]:
     return {"name": arg.name, "dtype": _NUMPY_NAMES.get(dtype, dtype), "shape": arg.shape}
 
 
-def _as_arrays(values: Iterable[Any]) -> dict[str, Array]:
-    return {each.name: np.frombuffer(each.data.to_bytes(), each.dtype).reshape([*each.shape]) for each in values}
+def _as_values(values: Iterable[Any]) -> Values:
+    return {each.name: each.data.tensor if isinstance(each.data, Kept) else _as_array(each) for each in values}
 
 
-async def _run_kernel(kernel: Kernel, inputs: dict[str, Array], **options: Any) -> dict[str, Array]:
-    reads = {name: tensor.numpy() for name, tensor in kernel.run(inputs, **options).items()}
+def _as_array(value: Any) -> Array:
+    return np.frombuffer(value.data.to_bytes(), value.dtype).reshape([*value.shape])
+
+
+def _bytes_of(array: Array) -> Array:
+    return array.reshape(-1).view(np.uint8)
+
+
+async def _run_kernel(kernel: Kernel, inputs: Values, on_device: bool, **options: Any) -> Values:
+    tensors = kernel.run(inputs, **options)
+    if on_device:
+        return dict(tensors)
+    reads = {name: tensor.numpy() for name, tensor in tensors.items()}
     return {name: await read for name, read in reads.items()}
 
 
 async def _run_session(
-    session: InferenceSession, feeds: dict[str, Array], outputs: list[str] | None = None
-) -> dict[str, Array]:
+    session: InferenceSession, feeds: Values, on_device: bool, outputs: list[str] | None = None
+) -> Values:
     names = outputs or [arg.name for arg in session.get_outputs()]
-    results = dict(zip(names, await session.run(outputs, feeds), strict=True))
+    results = dict(zip(names, await session.run(outputs, feeds, on_device=on_device), strict=True))
     for name, result in results.items():
-        if not isinstance(result, np.ndarray):
+        if not isinstance(result, np.ndarray | Tensor):
             raise CallError(f"The output {name!r} is a sequence or an empty optional, which only Python can take.")
-        if result.dtype == np.float64:  # It was computed as float32, which holds it exactly.
+        if isinstance(result, np.ndarray) and result.dtype == np.float64:  # It was computed as float32.
             results[name] = result.astype(np.float32)
     return results
 

@@ -16,6 +16,7 @@ SETUP = """async () => {
   globalThis.pool = await getKernel("MaxPool");
   globalThis.x = { data: new Float32Array([1, 5, 7, 2]), shape: [1, 1, 4] };
   globalThis.attrs = { kernel_shape: [2], strides: [2] };
+  globalThis.kept = async () => (await pool({ x }, { attrs, onDevice: true })).y;
 }"""
 
 FILES = {
@@ -76,6 +77,27 @@ def test_inputs_are_copied_before_a_call_returns(evaluate):
         data.fill(0);
         return [...(await pooling).y.data];"""
     assert evaluate(body) == [5, 7]
+
+
+def test_results_stay_on_the_gpu_from_sessions_to_kernels_and_back(evaluate):
+    body = """
+        const add = await getKernel("Add");
+        const { mapAsync } = GPUBuffer.prototype;
+        let readbacks = 0;
+        GPUBuffer.prototype.mapAsync = function (...args) { readbacks++; return mapAsync.apply(this, args); };
+        const one = { data: new BigInt64Array([-1n, 1n]), shape: [2, 1] };
+        const { C: moved } = await add({ A: ids, B: one }, { onDevice: true });
+        const running = session.run({ ids: moved }, { onDevice: true });
+        moved.dispose();
+        const { y, rows } = await running;
+        const { C: twice } = await add({ A: y, B: y }, { onDevice: true });
+        GPUBuffer.prototype.mapAsync = mapAsync;
+        const reading = twice.read();
+        for (const each of [twice, twice, y, rows, add]) each.dispose();
+        const { data, shape } = await reading;
+        return [readbacks, twice.dtype, twice.shape, shape, [...data]];"""
+    want = (2 * models.TABLE[[2, 1]] @ models.WEIGHTS).ravel().tolist()
+    assert evaluate(body) == [0, "float32", [2, 1, 2], [2, 1, 2], want]
 
 
 def test_a_session_describes_its_inputs_and_outputs(evaluate):
@@ -160,6 +182,10 @@ def test_progress_follows_the_download(evaluate):
         ("pool({ x: { ...x, shape: [1, 1, -1] } }, { attrs })", "CallError: x.shape must be"),
         ("pool({ x: { ...x, dtype: 'int32' } }, { attrs })", "CallError: x.data is Float32Array, but int32 takes"),
         ("pool({ x: { ...x, data: new Float64Array(4) } }, { attrs })", "CallError: x.data is Float64Array"),
+        ("pool({ x }, { attrs, onDevice: ['y'] })", "CallError: onDevice must be true or false"),
+        ("kept().then((y) => (y.dispose(), pool({ x: y }, { attrs })))", "CallError: x has been disposed of"),
+        ("kept().then((y) => (y.dispose(), y.read()))", "CallError: The tensor has been disposed of"),
+        ("kept().then((y) => session.run({ ids: y }).finally(y.dispose))", "CallError: The input 'ids' must be int64"),
         ("pool({ z: x }, { attrs })", "CallError: ai.onnx.MaxPool"),
         ("getKernel('MaxPool').then((k) => (k.dispose(), k({ x })))", "CallError: MaxPool has been disposed of"),
         ("createSession('unsupported.onnx')", "ModelError: This model cannot run"),
@@ -184,6 +210,9 @@ def test_calls_and_failures_leave_nothing_alive(evaluate):
         for (let round = 0; round < 5; round++) {
           const kernel = await getKernel("MaxPool");
           await Promise.all([kernel({ x }, { attrs }), kernel({ x }).catch(() => {})]);
+          const y = await kept();
+          await Promise.all([y.read(), kernel({ x: y }, { attrs }), kernel({ x: y }).catch(() => {})]);
+          y.dispose();
           await kernel.dispose();
           const model = await createSession("lookup.onnx");
           for (const feeds of [{ ids }, { ids }, { ids }, { x }]) await model.run(feeds).catch(() => {});
