@@ -55,9 +55,10 @@ def test_every_example_suits_a_phone():
     assert pages and all('name="viewport"' in page for page in pages)
 
 
-def test_the_canvas_is_drawn_with_no_readback(canvas_visitor):
+@pytest.mark.parametrize("example", ["array", "canvas"])
+def test_the_canvas_is_drawn_with_no_readback(canvas_visitor, example):
     canvas_visitor.page.add_init_script(COUNT_READBACKS)
-    page = canvas_visitor.go("examples/canvas.html")
+    page = canvas_visitor.go(f"examples/{example}.html")
     assert result_of(page).startswith("Frames drawn")
     first, second = (page.locator("canvas").screenshot() for _ in range(2))
     assert first != second
@@ -67,7 +68,7 @@ def test_the_canvas_is_drawn_with_no_readback(canvas_visitor):
 
 def test_the_guide_quotes_the_examples_as_they_are():
     quoted = {block["file"]: block["text"] for block in BLOCKS if block["file"]}
-    assert list(quoted) == ["examples/page.html", "examples/worker.js"]
+    assert list(quoted) == ["examples/page.html", "examples/worker.js", "examples/array.html"]
     assert quoted == {file: (resources.WEB / file).read_text(encoding="utf-8") for file in quoted}
 
 

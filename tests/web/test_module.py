@@ -30,6 +30,13 @@ FILES = {
 }
 Y = (models.TABLE[[3, 0]].astype(np.float64) @ models.WEIGHTS).ravel().tolist()
 
+COUNT_DOWNLOADS = """
+from unittest import mock
+from wgkernels.gpu import transfer
+download = mock.Mock(wraps=transfer.download)
+watch = mock.patch.object(transfer, "download", download)
+_ = watch.start()
+"""
 LIVE_OBJECTS = """
 import gc, numpy, types, wgkernels
 gc.collect()
@@ -82,22 +89,20 @@ def test_inputs_are_copied_before_a_call_returns(evaluate):
 def test_results_stay_on_the_gpu_from_sessions_to_kernels_and_back(evaluate):
     body = """
         const add = await getKernel("Add");
-        const { mapAsync } = GPUBuffer.prototype;
-        let readbacks = 0;
-        GPUBuffer.prototype.mapAsync = function (...args) { readbacks++; return mapAsync.apply(this, args); };
+        pyodide.runPython(argument);
         const one = { data: new BigInt64Array([-1n, 1n]), shape: [2, 1] };
         const { C: moved } = await add({ A: ids, B: one }, { onDevice: true });
         const running = session.run({ ids: moved }, { onDevice: true });
         moved.dispose();
         const { y, rows } = await running;
         const { C: twice } = await add({ A: y, B: y }, { onDevice: true });
-        GPUBuffer.prototype.mapAsync = mapAsync;
         const reading = twice.read();
         for (const each of [twice, twice, y, rows, add]) each.dispose();
         const { data, shape } = await reading;
+        const readbacks = pyodide.runPython("watch.stop(); download.call_count");
         return [readbacks, twice.dtype, twice.shape, shape, [...data]];"""
     want = (2 * models.TABLE[[2, 1]] @ models.WEIGHTS).ravel().tolist()
-    assert evaluate(body) == [0, "float32", [2, 1, 2], [2, 1, 2], want]
+    assert evaluate(body, COUNT_DOWNLOADS) == [1, "float32", [2, 1, 2], [2, 1, 2], want]
 
 
 def test_a_session_describes_its_inputs_and_outputs(evaluate):

@@ -29,6 +29,19 @@ export function picture(image) {
   return figure("picture", image.title, node);
 }
 
+/** A picture that later events of the same `key` redraw. */
+export function screen(first) {
+  const node = element("canvas", { role: "img", "aria-label": first.title });
+  const numbers = element("div");
+  function update(event) {
+    Object.assign(node, { width: event.bitmap.width, height: event.bitmap.height });
+    node.getContext("bitmaprenderer").transferFromImageBitmap(event.bitmap);
+    numbers.replaceChildren(facts(event));
+  }
+  update(first);
+  return Object.assign(figure("picture.screen", first.title, node, numbers), { update });
+}
+
 export function heatMap(image) {
   const ramp = element("div.ramp");
   ramp.style.background = `linear-gradient(to right, ${image.colours.map((colour) => `rgb(${colour})`)})`;

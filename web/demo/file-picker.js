@@ -3,9 +3,13 @@
 import { button, element, errorBox } from "./dom.js";
 
 /** `take(files)` gives the text to show for them. What it throws is shown as their problem. */
-export function filePicker(view, { noun, accept, multiple }, take) {
-  const input = element("input", { type: "file", accept, multiple, hidden: true });
-  const label = element("span.file-name", {}, "or drop one here. It stays on your device.");
+export function filePicker(view, { noun, accept, multiple, isFolder }, take) {
+  const input = element("input", { type: "file", accept, multiple, webkitdirectory: isFolder, hidden: true });
+  const label = element(
+    "span.file-name",
+    {},
+    `or drop ${isFolder ? "its files" : "one"} here. It stays on your device.`,
+  );
   const problem = element("div.file-problem");
 
   async function receive(files) {

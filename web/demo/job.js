@@ -48,5 +48,10 @@ export function job(label, python, work, onError) {
     await ending;
   }
 
-  return { control, status, start, stop };
+  async function restart() {
+    await stop();
+    start();
+  }
+
+  return { control, status, start, stop, restart, isRunning: () => Boolean(running) };
 }

@@ -5,11 +5,13 @@ import { NEEDS_WEBGPU, openDevice } from "./device-card.js";
 import { button, element, errorBox, reloadButton, whileWaiting } from "./dom.js";
 import { Python } from "./python.js";
 import benchmark from "./views/benchmark.js";
+import chat from "./views/chat.js";
 import inspector from "./views/inspector.js";
 import model from "./views/model.js";
 import operators from "./views/operators.js";
+import simulation from "./views/simulation.js";
 
-const VIEWS = [...operators, model, inspector, benchmark];
+const VIEWS = [...operators, simulation, chat, model, inspector, benchmark];
 
 const python = new Python();
 const device = openDevice(document.getElementById("device"), python);

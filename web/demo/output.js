@@ -3,8 +3,10 @@
 import { element, errorBox } from "./dom.js";
 import * as figures from "./figures.js";
 
-export function outputPane(python) {
+/** `handlers` take the events of the kinds that they are named after, which are then not drawn. */
+export function outputPane(python, handlers = {}) {
   const node = element("div.output");
+  const keyed = new Map();
 
   function clear() {
     for (const audio of node.querySelectorAll("audio")) {
@@ -14,13 +16,21 @@ export function outputPane(python) {
       URL.revokeObjectURL(src);
     }
     node.replaceChildren();
+    keyed.clear();
   }
 
   function onEvent(event) {
     const last = node.lastElementChild;
-    if (event.kind === "text" && last?.matches(".printed")) last.append(event.text);
+    if (Object.hasOwn(handlers, event.kind)) handlers[event.kind](event);
+    else if (event.kind === "text" && last?.matches(".printed")) last.append(event.text);
+    else if (keyed.has(event.key)) keyed.get(event.key).update(event);
+    else draw(event);
+  }
+
+  function draw(event) {
     // biome-ignore lint/performance/noDynamicNamespaceImportAccess: every figure is in use.
-    else node.append(figures[event.kind](event));
+    const figure = node.appendChild(figures[event.kind](event));
+    if (event.key) keyed.set(event.key, figure);
   }
 
   /** As `python.call`, with what the call draws in place of what was shown. */

@@ -1,5 +1,7 @@
 // The page's end of the worker that runs Python.
 
+const SECONDS_TO_STOP = 2;
+
 /**
  * Calls wait in line, so that no timing shares the GPU with another call. Sends "stage" events as it loads, and a
  * "line" event whenever a call joins or leaves.
@@ -63,34 +65,43 @@ export class Python extends EventTarget {
   #receive({ stage, event, reply, crash }) {
     const [call] = this.#line;
     if (stage) this.dispatchEvent(new CustomEvent("stage", { detail: stage }));
-    if (event) call?.onEvent?.(event);
+    if (event && !call?.deadline) call?.onEvent?.(event);
     if (crash) {
+      call?.reject(new Error(crash));
       this.#dropWorker();
-      if (call) this.#abandon(call, new Error(crash));
     }
     if (reply) {
-      this.#line.shift();
       if ("error" in reply) call.reject(new Error(reply.error));
       else call.resolve(reply.value);
-      this.#announceLine();
-      this.#sendNext();
+      this.#moveOn();
     }
   }
 
+  #moveOn() {
+    clearTimeout(this.#line.shift()?.deadline);
+    this.#announceLine();
+    this.#sendNext();
+  }
+
+  /** A call that awaits is cancelled there, and Python keeps what it has, such as a model. Any other costs the worker. */
   #abandon(call, reason) {
     const place = this.#line.indexOf(call);
-    if (place < 0) return;
-    this.#line.splice(place, 1);
+    if (place < 0 || call.deadline) return;
     call.reject(reason);
+    if (place > 0) {
+      this.#line.splice(place, 1);
+    } else {
+      this.#worker.postMessage({ stop: true });
+      // Interrupting Python takes shared memory, which takes special headers. A new worker takes none.
+      call.deadline = setTimeout(() => this.#dropWorker(), 1000 * SECONDS_TO_STOP);
+      call.canStop = false;
+    }
     this.#announceLine();
-    if (place > 0) return;
-    // Interrupting Python takes shared memory, which takes special headers. A new worker takes none.
-    this.#dropWorker();
-    this.#sendNext();
   }
 
   #dropWorker() {
     this.#worker?.terminate();
     this.#worker = undefined;
+    this.#moveOn();
   }
 }

@@ -4,7 +4,7 @@ import { onFatalError } from "../common/platform.js";
 import { fetchText } from "./fetch-text.js";
 import { strictly } from "./loading.js";
 
-const MODULES = "session page samples model sample_model inspector first_calls survey variant_cases".split(" ");
+const MODULES = "session page samples live chat model sample_model inspector first_calls survey variant_cases";
 const MOST_PRINTED_BYTES = 100_000;
 
 let printedBytes = 0;
@@ -15,6 +15,15 @@ function emit(json, bytes) {
   view?.release();
   postMessage({ event: { ...JSON.parse(json), data } }, data ? [data.buffer] : []);
 }
+
+/** The picture stays on the GPU if it is there. */
+function emitCanvas(json, canvas) {
+  const bitmap = canvas.transferToImageBitmap();
+  postMessage({ event: { ...JSON.parse(json), bitmap } }, [bitmap]);
+}
+
+const nextFrame = () => new Promise(requestAnimationFrame);
+const importTokenizers = () => import("../tokenizers/tokenizers.mjs");
 
 /** Output has a limit, or a loop that prints would leave the page no time for its Stop button. */
 function printer() {
@@ -37,25 +46,27 @@ async function fetchModule(name) {
 async function boot() {
   postMessage({ stage: { done: 0.15, text: "Loading Python, NumPy and wgkernels…" } });
   const { loadPyodide } = await import("../pyodide/pyodide.mjs");
-  const load = () => Promise.all([loadPyodide({ packages: ["wgkernels"], stdout() {} }), ...MODULES.map(fetchModule)]);
+  const load = () =>
+    Promise.all([loadPyodide({ packages: ["wgkernels"], stdout() {} }), ...MODULES.split(" ").map(fetchModule)]);
   const [pyodide, ...modules] = await strictly(load);
   onFatalError(pyodide, (error) => postMessage({ crash: `Python crashed: ${error.message}` }));
 
   postMessage({ stage: { done: 0.65, text: "Importing wgkernels…" } });
   pyodide.setStdout({ write: printer() });
   pyodide.setStderr({ write: printer() });
-  pyodide.registerJsModule("worker", { emit });
+  pyodide.registerJsModule("worker", { emit, emitCanvas, nextFrame, importTokenizers });
   for (const [name, text] of modules) pyodide.FS.writeFile(`${name}.py`, text);
-  const { answer } = pyodide.pyimport("session");
+  const { answer, cancel } = pyodide.pyimport("session");
   postMessage({ stage: { done: 0.9, text: "Opening the GPU…" } });
-  return { answer: answer.copy() };
+  return { answer: answer.copy(), cancel: cancel.copy() };
 }
 
 const booted = boot();
 
-addEventListener("message", async ({ data: { name, args, data } }) => {
+addEventListener("message", async ({ data: { name, args, data, stop } }) => {
   try {
-    const { answer } = await booted;
+    const { answer, cancel } = await booted;
+    if (stop) return cancel();
     printedBytes = 0;
     postMessage({ reply: JSON.parse(await answer(name, JSON.stringify(args), data)) });
   } catch (error) {

@@ -26,6 +26,7 @@ from wgkernels.numpy.creation import (
     ones_like, tril, triu, zeros, zeros_like,
 )
 from wgkernels.numpy.data_types import __array_namespace_info__, can_cast, finfo, iinfo, isdtype, result_type
+from wgkernels.numpy.drawing import draw
 from wgkernels.numpy.elementwise import angle, clip, from_parts, imag, isclose, nan_to_num, real, round
 from wgkernels.numpy.joining import (
     append, column_stack, concat, concatenate, hstack, pad, roll, stack, tile, vstack,
@@ -70,7 +71,8 @@ __all__ = [
     "broadcast_arrays", "broadcast_shapes", "broadcast_to", "can_cast", "cbrt", "ceil", "clip", "column_stack",
     "complex64", "complex128", "concat", "concatenate", "conj", "conjugate", "convolve", "copy", "copysign", "corrcoef",
     "correlate", "cos", "cosh", "count_nonzero", "cov", "cross", "cumprod", "cumsum", "cumulative_prod",
-    "cumulative_sum", "deg2rad", "degrees", "diag", "diagonal", "diff", "divide", "dot", "e", "einsum", "empty",
+    "cumulative_sum", "deg2rad", "degrees", "diag", "diagonal", "diff", "divide", "dot", "draw", "e", "einsum",
+    "empty",
     "empty_like", "equal", "evaluate", "exp", "exp2", "expand_dims", "expm1", "eye", "fft", "fill_diagonal", "finfo",
     "flatnonzero", "flip", "fliplr", "flipud", "float16", "float32", "float64", "floor", "floor_divide", "fmod",
     "from_dlpack", "from_parts", "full", "full_like", "gradient", "greater", "greater_equal", "histogram", "hstack",

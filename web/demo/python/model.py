@@ -71,14 +71,14 @@ async def _session(files: Files) -> wk.InferenceSession:
 
 
 async def _open(files: Files) -> wk.InferenceSession:
-    name, urls = _model_file(files)["name"], _ChosenFiles({file["name"]: file["url"] for file in files})
+    name, urls = _model_file(files)["name"], ChosenFiles({file["name"]: file["url"] for file in files})
     try:
         return await wk.InferenceSession.create(urls.pop(name), external_data=urls)
     except wk.ModelError as error:
         raise wk.ModelError(f"{name}: {error}") from None
 
 
-class _ChosenFiles(dict[str, str]):
+class ChosenFiles(dict[str, str]):
     def __missing__(self, location: str) -> str:
         """A browser gives a chosen file's name without its folder."""
         name = location.replace("\\", "/").rpartition("/")[2]

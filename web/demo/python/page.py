@@ -18,7 +18,7 @@ import wgkernels as wk
 from wgkernels.tables import duration
 from wgkernels.tables import figure as figure
 
-_HEAT_COLOURS = np.array([[12, 10, 36], [62, 28, 128], [168, 48, 126], [246, 112, 84], [254, 236, 170]])
+COLOURS = np.array([[12, 10, 36], [62, 28, 128], [168, 48, 126], [246, 112, 84], [254, 236, 170]])
 _SECONDS_OF_TIMING = 0.3
 _MOST_TICKS = 6
 
@@ -52,10 +52,10 @@ def picture(title: str, pixels: ArrayLike) -> None:
 
 def heat_map(title: str, values: ArrayLike, *, x: Span, y: Span, scale: Span) -> None:
     """A matrix with its first row at the bottom. `scale` has the values of the darkest and the brightest colour."""
-    stops = np.linspace(*scale[:2], len(_HEAT_COLOURS))
-    pixels = np.stack([np.interp(np.asarray(values)[::-1], stops, channel) for channel in _HEAT_COLOURS.T], axis=-1)
+    stops = np.linspace(*scale[:2], len(COLOURS))
+    pixels = np.stack([np.interp(np.asarray(values)[::-1], stops, channel) for channel in COLOURS.T], axis=-1)
     axes = {"x": _ticks(*x), "y": _ticks(*y), "scale": _ticks(*scale)}
-    _send_image("heatMap", title, pixels, colours=_HEAT_COLOURS.tolist(), **axes)
+    _send_image("heatMap", title, pixels, colours=COLOURS.tolist(), **axes)
 
 
 def lines(title: str, rows: ArrayLike, names: Sequence[str] = ()) -> None:

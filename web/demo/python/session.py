@@ -1,5 +1,6 @@
 """Answers the page's requests."""
 
+import asyncio
 import importlib
 import json
 import sys
@@ -15,9 +16,13 @@ import wgkernels as wk
 
 _SCRIPT = "script.py"
 
+_answering: asyncio.Task[Any] | None = None
+
 
 async def answer(name: str, arguments: str, data: Any) -> str:
     """Calls `module.function`, and gives its value or its error as JSON."""
+    global _answering
+    _answering = asyncio.current_task()
     module, function = name.split(".")
     keywords = json.loads(arguments) | ({"data": data.to_bytes()} if data else {})
     try:
@@ -25,8 +30,14 @@ async def answer(name: str, arguments: str, data: Any) -> str:
     except BaseException as error:  # Even SystemExit ends only the script.
         return json.dumps({"error": _describe(error)})
     finally:
+        _answering = None
         sys.stdout.flush()
         sys.stderr.flush()
+
+
+def cancel() -> None:
+    if _answering:
+        _answering.cancel()
 
 
 async def open_device() -> dict[str, object]:
