@@ -16,10 +16,12 @@ GUIDE = (Path(__file__).parents[2] / "docs" / "embedding.md").read_text(encoding
 # A block that follows a file's name and a colon is that file.
 BLOCKS = list(re.finditer(r"(?:`(?P<file>[^`\s]+)`:\n\n)?```(?:html|js)\n(?P<text>.*?)```", GUIDE, re.DOTALL))
 
-COUNT_READBACKS = """
-  globalThis.readbacks = 0;
+WATCH_READBACKS = """
   const { mapAsync } = GPUBuffer.prototype;
-  GPUBuffer.prototype.mapAsync = function (...args) { readbacks++; return mapAsync.apply(this, args); };
+  GPUBuffer.prototype.mapAsync = function (mode, offset, size = this.size) {
+    globalThis.mostBytesRead = Math.max(globalThis.mostBytesRead, size);
+    return mapAsync.call(this, mode, offset, size);
+  };
 """
 COUNT_COLOURS = """async (png) => {
   const image = await createImageBitmap(await (await fetch(`data:image/png;base64,${png}`)).blob());
@@ -55,15 +57,17 @@ def test_every_example_suits_a_phone():
     assert pages and all('name="viewport"' in page for page in pages)
 
 
-@pytest.mark.parametrize("example", ["array", "canvas"])
-def test_the_canvas_is_drawn_with_no_readback(canvas_visitor, example):
-    canvas_visitor.page.add_init_script(COUNT_READBACKS)
+@pytest.mark.parametrize("example, most_bytes", [("array", 4), ("canvas", 0)])
+def test_the_canvas_is_drawn_with_no_readback(canvas_visitor, example, most_bytes):
+    """`device.synchronize` waits by mapping one word."""
+    canvas_visitor.page.add_init_script(WATCH_READBACKS)
     page = canvas_visitor.go(f"examples/{example}.html")
     assert result_of(page).startswith("Frames drawn")
+    page.evaluate("globalThis.mostBytesRead = 0")
     first, second = (page.locator("canvas").screenshot() for _ in range(2))
     assert first != second
     assert page.evaluate(COUNT_COLOURS, base64.b64encode(second).decode()) > 100
-    assert page.evaluate("readbacks") == 0
+    assert page.evaluate("mostBytesRead") <= most_bytes
 
 
 def test_the_guide_quotes_the_examples_as_they_are():

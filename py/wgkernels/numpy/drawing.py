@@ -62,8 +62,10 @@ def _pixels(levels: ndarray, ramps: list[list[float]]) -> ndarray:
 
 def _along(stops: list[float], levels: ndarray) -> ndarray:
     places = levels * (len(stops) - 1)
-    rises = [(high - low) * _saturated(places - index) for index, (low, high) in enumerate(pairwise(stops))]
-    return sum(rises[1:], rises[0] + stops[0])
+    channel: ArrayLike = stops[0]
+    for index, (low, high) in enumerate(pairwise(stops)):
+        channel = channel + (high - low) * _saturated(places - index)
+    return asarray(channel)
 
 
 def _saturated(values: ndarray) -> ndarray:

@@ -113,6 +113,7 @@ function messagesOf({ question, answer }) {
 }
 
 function advice() {
-  const text = "Exports of onnxruntime-genai and of optimum work. If you have none, this writes one of 80 MB:";
+  const text =
+    "Exports of onnxruntime-genai and of optimum work. If you have none, this writes one of 80 MB, for GPUs with float16:";
   return [element("p", {}, text), element("pre.printed", {}, EXPORT)];
 }
