@@ -95,6 +95,7 @@ async def _open(source: Source) -> Model:
     if files := source.get("files"):
         beside = (path for path in files if posixpath.dirname(path) == posixpath.dirname(url))
         url, weights = files[url], ChosenFiles({posixpath.basename(path): files[path] for path in beside})
+    page.send("progress", text="Opening the model…")
     opened = await wk.InferenceSession.create(url, external_data=weights, progress=progress)
     return Model(opened, tokenizer, template, [token for token in stop if token is not None])
 
