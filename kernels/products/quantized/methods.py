@@ -61,7 +61,7 @@ def less_zero_points(left: Left, form: Form) -> Operands:
 
 def by_strips(id: str, product: Product, operands: Operands) -> Variant:
     """For packed weights. It binds the operands of `less_zero_points`, as other types."""
-    strips = {
+    strips: Derive = {
         "aElement": "'vec4i'",
         "bElement": "'vec4u'",
         "blockM": 1,
