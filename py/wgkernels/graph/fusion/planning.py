@@ -61,7 +61,8 @@ def _elementwise_pass(chain: Chain, buffers: Sequence[BoundBuffer]) -> PlannedPa
     position, targets = evaluation.position(shape, index), index.by_lane()
     if result.kind == "store":
         values = evaluation.broadcast(result.operands[0], shape, position)
-        targets = list(evaluation.value(result.operands[1], position))
+        indices = evaluation.value(result.operands[1], position)
+        targets = [indices[lane % len(indices)] for lane in range(lanes)]  # Lanes with one index each add to it.
     else:
         values = evaluation.value(len(chain) - 1, position)
     writes = [(target, stored(value, result.dtype)) for target, value in side_by_side(targets, values)]
