@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,10 @@ from wgkernels.numpy.lazy.elementwise import Operand, Operation, apply, converte
 from wgkernels.numpy.lazy.model import Lazy, array_type, leaf
 from wgkernels.numpy.lazy.moving import joined
 from wgkernels.numpy.memory import Memory
-from wgkernels.numpy.promotion import DEFAULTS, narrowed, promoted
+from wgkernels.numpy.promotion import DEFAULTS, dtype_name, narrowed, promoted
 from wgkernels.numpy.ufunc_table import COMPARISONS, NEGATIVE_POWER, UFUNCS
 
-_AS_NUMBERS = (np.float64, np.complex128, np.int64, np.int_)
+_DOUBLES = (np.float64, np.complex128)
 _POWER = UFUNCS["power"]
 _SHORT_POWERS = {2: UFUNCS["square"], 0.5: UFUNCS["sqrt"]}
 
@@ -92,17 +92,26 @@ def _stacked(items: Any, runtime: Runtime, dtype: str | None) -> Lazy:
     return copied(joined([reshaped(row, (1, *first.shape)) for row in rows], 0))
 
 
-def operand_of(value: Any, runtime: Runtime) -> Operand:
-    """NumPy's default scalars count as Python's numbers, since `x * np.sqrt(2)` asks for no other dtype."""
+def operand_of(value: Any, runtime: Runtime, beside: Sequence[Any] = ()) -> Operand:
+    """NumPy's scalars of double precision count as Python's numbers, since `x * np.sqrt(2)` asks for no other dtype."""
     if type(value) in DEFAULTS:
         return value  # type: ignore[no-any-return]
-    return value.item() if isinstance(value, _AS_NUMBERS) else lazy_of(value, runtime)
+    if isinstance(value, _DOUBLES) or (isinstance(value, np.signedinteger) and _gives_way(value, beside)):
+        return value.item()
+    return lazy_of(value, runtime)
+
+
+def _gives_way(scalar: np.generic, values: Sequence[Any]) -> bool:
+    """Whether an array among the values has a dtype that the scalar's does not widen."""
+    dtypes = (each._type.dtype for each in values if isinstance(each, Memory))
+    return any(promoted((dtype, dtype_name(scalar.dtype))) == dtype for dtype in dtypes)
 
 
 def applied(operation: Operation, *values: Any) -> Lazy:
     """An elementwise operation on anything that is like an array."""
     runtime = runtime_for(None, *values)
-    operands = [operand_of(value, runtime) for value in values]
+    promoting = values[-2:]  # Not the condition of `where`.
+    operands = [operand_of(value, runtime, promoting) for value in values]
     if not any(isinstance(each, Lazy) for each in operands):
         operands[0] = lazy_of(operands[0], runtime)
     if operation is _POWER and isinstance(base := operands[0], Lazy) and type(exponent := operands[1]) in (int, float):
