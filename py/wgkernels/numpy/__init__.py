@@ -39,14 +39,13 @@ from wgkernels.numpy.reductions import (
 )
 from wgkernels.numpy.scans import cumprod, cumsum, cumulative_prod, cumulative_sum
 from wgkernels.numpy.searching import argwhere, flatnonzero, nonzero, repeat, searchsorted, unravel_index, where
+from wgkernels.numpy.sets import isin, unique, unique_all, unique_counts, unique_inverse, unique_values
 from wgkernels.numpy.shapes import (
     array_split, atleast_1d, atleast_2d, broadcast_arrays, broadcast_shapes, broadcast_to, diagonal, expand_dims, flip,
     fliplr, flipud, matrix_transpose, moveaxis, permute_dims, ravel, reshape, split, squeeze, swapaxes, transpose,
     unstack,
 )
-from wgkernels.numpy.sorting import (
-    argsort, isin, sort, unique, unique_all, unique_counts, unique_inverse, unique_values,
-)
+from wgkernels.numpy.sorting import argsort, sort
 from wgkernels.numpy.statistics import average, bincount, corrcoef, cov, histogram, median, percentile, quantile
 from wgkernels.numpy.taking import take, take_along_axis
 from wgkernels.numpy.ufuncs import (
