@@ -6,19 +6,27 @@ import operator
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from types import ModuleType
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, cast
 
 import numpy as np
 
 from wgkernels.arrays import Array
 from wgkernels.errors import CallError
 from wgkernels.gpu.device import Device
-from wgkernels.numpy.indexing import as_index, basic_hop, is_basic, selection, with_plain_integers, with_values_at
+from wgkernels.numpy.indexing import (
+    as_index,
+    basic_hop,
+    is_basic,
+    is_scalar_index,
+    selection,
+    with_plain_integers,
+    with_values_at,
+)
 from wgkernels.numpy.lazy.chains import reshaped
 from wgkernels.numpy.lazy.elementwise import apply, copied
 from wgkernels.numpy.lazy.moving import looked_up
 from wgkernels.numpy.lazy.views import stretched
-from wgkernels.numpy.memory import Memory, View
+from wgkernels.numpy.memory import Memory, Pick, View
 from wgkernels.numpy.operands import lazy_of
 from wgkernels.numpy.operators import OPERANDS, binary, in_place
 from wgkernels.numpy.promotion import DTYPES
@@ -46,6 +54,8 @@ def _method(name: str) -> Callable[..., ndarray]:
         result: ndarray = getattr(_namespace(), name)(self, *arguments, **options)
         if out is None:
             return result
+        if out.shape != result.shape:
+            raise ValueError(f"out must have the shape {result.shape}, not {out.shape}.")
         out[...] = result
         return out
 
@@ -139,6 +149,9 @@ class ndarray(Memory):
     def flatten(self) -> ndarray:
         return self.reshape(-1, copy=True)
 
+    def conj(self) -> ndarray:
+        return self._call("conj") if self._type.dtype == "complex64" else self
+
     def fill(self, value: ArrayLike) -> None:
         self[...] = value
 
@@ -154,7 +167,7 @@ class ndarray(Memory):
 
     all, any, argmax, argmin = _method("all"), _method("any"), _method("argmax"), _method("argmin")
     argsort, astype, clip, copy = _method("argsort"), _method("astype"), _method("clip"), _method("copy")
-    conj, conjugate, cumprod, cumsum = _method("conj"), _method("conj"), _method("cumprod"), _method("cumsum")
+    conjugate, cumprod, cumsum = conj, _method("cumprod"), _method("cumsum")
     diagonal, dot, max, mean = _method("diagonal"), _method("dot"), _method("max"), _method("mean")
     min, prod, ravel, repeat = _method("min"), _method("prod"), _method("ravel"), _method("repeat")
     round, searchsorted, squeeze, std = _method("round"), _method("searchsorted"), _method("squeeze"), _method("std")
@@ -172,6 +185,8 @@ class ndarray(Memory):
             # One element is a copy, as NumPy's scalars are.
             return view if view._type.shape or ... in key else self._of(copied(view._read()))
         source, indices = selection(self, [as_index(item, self) for item in key])
+        if indices.type.shape and indices.type.size and all(map(is_scalar_index, key)):
+            return cast("ndarray", source._pick(indices, (self, *key)))
         return self._of(looked_up(source._read(), indices))
 
     def __setitem__(self, key: Any, values: ArrayLike) -> None:
@@ -181,6 +196,8 @@ class ndarray(Memory):
             # `x[key] += y` ends by assigning a view to itself.
             if not (type(values) is ndarray and _are_one_view(values._place, view._place)):
                 view._assign(lazy_of(values, own.runtime, own.dtype))
+            return
+        if type(values) is ndarray and _is_picked_by(values._place, (self, *key)):
             return
         key, new = [as_index(item, self) for item in key], lazy_of(values, own.runtime, own.dtype)
         if _is_leading_mask(key, own.shape, new.type.shape):
@@ -361,6 +378,10 @@ def _are_one_view(first: object, second: object) -> bool:
         and first.owner is second.owner
         and first[1:] == (second.route, True)
     )
+
+
+def _is_picked_by(place: object, origin: tuple[object, ...]) -> bool:
+    return type(place) is Pick and list(map(id, place.origin)) == list(map(id, origin))
 
 
 def _is_leading_mask(key: list[Any], shape: tuple[int, ...], values: tuple[int, ...]) -> bool:

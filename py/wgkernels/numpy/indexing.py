@@ -96,6 +96,13 @@ def as_index(item: Any, array: Memory) -> Any:
     return item
 
 
+def is_scalar_index(item: Any) -> bool:
+    """Whether it would be a basic index in NumPy."""
+    if isinstance(item, Memory):
+        return item._place is None and not item._type.shape and item._type.dtype != "bool"
+    return type(item) in _BASIC
+
+
 def selection(array: Memory, key: Sequence[Any]) -> tuple[Memory, Lazy]:
     """A view for the key's slices, and the row-major indices in it of what the rest selects. The key is `as_index`."""
     shape, key = array._type.shape, list(key)

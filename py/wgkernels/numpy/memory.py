@@ -10,11 +10,12 @@ from wgkernels.errors import CallError
 from wgkernels.gpu.lazy_array import LazyArray
 from wgkernels.gpu.tensor import Tensor
 from wgkernels.gpu.tensor import storage_of as storage_of_tensor
-from wgkernels.numpy.lazy.assignment import assigned
+from wgkernels.numpy.lazy.assignment import assigned, scattered
 from wgkernels.numpy.lazy.chains import reshaped
 from wgkernels.numpy.lazy.elementwise import copied, filled
 from wgkernels.numpy.lazy.evaluation import evaluate, storage_of
 from wgkernels.numpy.lazy.model import ArrayType, Lazy, array_type, beneath, leaf
+from wgkernels.numpy.lazy.moving import looked_up
 from wgkernels.numpy.lazy.snapshots import snapshot
 from wgkernels.numpy.lazy.views import Hop, Route, extended, follow, stretched
 
@@ -23,6 +24,16 @@ class View(NamedTuple):
     owner: Memory
     route: Route
     is_writable: bool
+
+
+class Pick(NamedTuple):
+    """What integers on the GPU select, as in `x[x[:, 0].argmax()]`. NumPy has scalars there, and so gives a view."""
+
+    source: Memory
+    indices: Lazy
+    """Row-major, and distinct."""
+    origin: tuple[object, ...]
+    """The array that was indexed, and then the items of the key."""
 
 
 class Home(NamedTuple):
@@ -37,8 +48,8 @@ class Memory(LazyArray):
 
     _type: ArrayType
     _lazy: Lazy | None
-    """An owner's value, which no other array has. None for a view, and where the value is at home."""
-    _place: View | Home | None
+    """An owner's value, which no other array has. None for a view or a pick, and where the value is at home."""
+    _place: View | Pick | Home | None
 
     @classmethod
     def _of(cls, lazy: Lazy) -> Self:
@@ -59,6 +70,12 @@ class Memory(LazyArray):
             array._lazy, array._place = None, Home(tensor.reshape(tensor.shape), is_callers)
         return array
 
+    def _pick(self, indices: Lazy, origin: tuple[object, ...]) -> Self:
+        pick = object.__new__(self.__class__)
+        pick._lazy, pick._type = None, self._type.with_shape(indices.type.shape)
+        pick._place = Pick(self, indices, origin)
+        return pick
+
     def _view(self, hop: Hop, *, is_writable: bool = True) -> Self:
         view, place = object.__new__(self.__class__), self._place
         view._lazy = None
@@ -75,6 +92,8 @@ class Memory(LazyArray):
             return follow(place.owner._lazy or place.owner._read(), place.route)
         if self._lazy:
             return self._lazy
+        if type(place) is Pick:
+            return looked_up(place.source._read(), place.indices)
         assert isinstance(place, Home)
         return snapshot(self._type, storage_of_tensor(place.tensor, self._type.runtime, "the array"))
 
@@ -104,6 +123,10 @@ class Memory(LazyArray):
             if not is_outside_capture and beneath(self._lazy).step.role != "shared leaf":
                 self._lazy = value
                 return
+        elif type(self._place) is Pick:
+            source, indices, _ = self._place
+            source._assign(scattered(source._read(), indices, value), is_new=True)
+            return
         home = self._home()
         self._lazy = value
         if runtime.recording is None or home.is_callers:
@@ -136,19 +159,20 @@ class Memory(LazyArray):
             return empty
         if not to_write:
             return Tensor(type.runtime, storage_of(self._read()), type.spec, plain_form(type.dtype))
-        if isinstance(place, View):
-            if any(hop.mapping.walks is not None for hop in place.route):
-                raise CallError("Only a whole array can be written in place, and this is a view. Assign the result.")
+        if isinstance(place, View) and all(hop.mapping.walks is None for hop in place.route):
             return place.owner._tensor(to_write=True).reshape(type.shape)
+        if isinstance(place, View | Pick):
+            raise CallError("Only a whole array can be written in place, and this is a view. Assign the result.")
         home = self._home()
         self._write_home()
         return home.tensor
 
+    def _owner(self) -> Memory:
+        return self._place[0]._owner() if isinstance(self._place, (View, Pick)) else self
+
     @classmethod
     def _evaluate(cls, arrays: Iterable[LazyArray]) -> None:
-        owners = [
-            each._place.owner if type(each._place) is View else each for each in arrays if isinstance(each, Memory)
-        ]
+        owners = [each._owner() for each in arrays if isinstance(each, Memory)]
         pending = [beneath(owner._lazy) for owner in owners if owner._lazy and owner._type.size]
         for runtime in {lazy.type.runtime for lazy in pending}:
             evaluate(runtime, [lazy for lazy in pending if lazy.type.runtime is runtime])
