@@ -32,8 +32,9 @@ def _eliminate_column(table: ndarray, pivots: ndarray, rows: ndarray, k: int) ->
     best = choose(rows >= k, abs(table[..., k : k + 1]), -1).argmax(-2, keepdims=True)
     chosen = take_along_axis(table, best, -2)
     swapped, pivot = choose(rows == best, table[..., k : k + 1, :], table), chosen[..., k : k + 1]
-    row = chosen / choose(pivot == 0, 1, pivot)
-    reduced = choose(rows == k, row, swapped - swapped[..., k : k + 1] * row)
+    # The other rows divide their own entry, so that a row equal to the chosen one cancels exactly.
+    quotient = choose(rows == k, chosen, swapped[..., k : k + 1]) / choose(pivot == 0, 1, pivot)
+    reduced = choose(rows == k, quotient, swapped - quotient * chosen)
     return reduced, choose(rows == k, choose(best == k, pivot, -pivot), pivots)
 
 

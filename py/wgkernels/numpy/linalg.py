@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import math
-from functools import cache
 from typing import Any, NamedTuple
 
 from numpy.linalg import LinAlgError
 
-from wgkernels.graph.fusion.chain import Requirement
 from wgkernels.numpy import factoring
 from wgkernels.numpy.array_class import ArrayLike, ndarray
 from wgkernels.numpy.axes import Axes, some_axes
+from wgkernels.numpy.checks import provided
 from wgkernels.numpy.conversion import as_arrays, asarray
 from wgkernels.numpy.creation import eye, zeros
 from wgkernels.numpy.data_types import finfo, result_type
 from wgkernels.numpy.elementwise import choose
 from wgkernels.numpy.errors import NOT_POSITIVE_DEFINITE, SINGULAR
 from wgkernels.numpy.joining import concat
-from wgkernels.numpy.lazy.elementwise import Loop, apply, loop
 from wgkernels.numpy.shapes import broadcast_shapes, broadcast_to, diagonal, expand_dims, moveaxis
 from wgkernels.numpy.sorting import sort
 from wgkernels.numpy.ufuncs import log, sign, sqrt
@@ -45,16 +43,6 @@ def _matrices(a: ArrayLike, *, square: bool = False) -> ndarray:
     return asarray(a, result_type(a, "float32"))
 
 
-def _provided(result: ndarray, conditions: ndarray, message: str) -> ndarray:
-    """Reading it fails unless all of the conditions hold."""
-    return ndarray._of(apply(_check(result._type.dtype, message), result._read(), conditions.all()._read()))
-
-
-@cache
-def _check(dtype: str, message: str) -> Loop:
-    return loop("a", [dtype, "bool"], dtype, Requirement("b", "0", "0", message))
-
-
 def solve(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     matrix, sides = as_arrays(a, b)
     matrix = _matrices(matrix, square=True)
@@ -64,7 +52,7 @@ def solve(a: ArrayLike, b: ArrayLike, /) -> ndarray:
         raise ValueError(f"solve: the shapes {matrix.shape} and {sides.shape} do not have as many rows.")
     batch = broadcast_shapes(matrix.shape[:-2], sides.shape[:-2])
     solution, pivots = factoring.eliminate(concat([broadcast_to(x, batch + x.shape[-2:]) for x in (matrix, sides)], -1))
-    return _provided(solution, pivots != 0, SINGULAR)
+    return provided(solution, pivots.all(), SINGULAR)
 
 
 def inv(a: ArrayLike, /) -> ndarray:
@@ -86,7 +74,7 @@ def cholesky(a: ArrayLike, /, *, upper: bool = False) -> ndarray:
     if upper:
         return cholesky(matrix.mT).mT
     factor = factoring.lower_factor(matrix)
-    return _provided(factor, diagonal(factor, 0, -2, -1).real > 0, NOT_POSITIVE_DEFINITE)
+    return provided(factor, (diagonal(factor, 0, -2, -1).real > 0).all(), NOT_POSITIVE_DEFINITE)
 
 
 def qr(a: ArrayLike, /, mode: str = "reduced") -> Any:

@@ -10,7 +10,8 @@ import numpy as np
 
 from wgkernels.numpy.array_class import ArrayLike, ndarray
 from wgkernels.numpy.axes import one_axis
-from wgkernels.numpy.conversion import as_arrays, asarray
+from wgkernels.numpy.checks import provided
+from wgkernels.numpy.conversion import as_arrays, as_shape, asarray
 from wgkernels.numpy.creation import positions, zeros
 from wgkernels.numpy.data_types import result_type
 from wgkernels.numpy.elementwise import choose
@@ -52,7 +53,7 @@ def nonzero(x: ArrayLike, /) -> tuple[ndarray, ...]:
     x = asarray(x)
     if not x.ndim:
         raise ValueError("Calling nonzero on 0d arrays is not allowed.")
-    return (flatnonzero(x),) if x.ndim == 1 else unravel_index(flatnonzero(x), x.shape)
+    return (flatnonzero(x),) if x.ndim == 1 else _coordinates(flatnonzero(x), x.shape)
 
 
 def argwhere(a: ArrayLike) -> ndarray:
@@ -60,7 +61,15 @@ def argwhere(a: ArrayLike) -> ndarray:
 
 
 def unravel_index(indices: ArrayLike, shape: tuple[int, ...]) -> tuple[ndarray, ...]:
-    flat = asarray(indices)
+    flat, sizes = asarray(indices), as_shape(shape)
+    if flat.dtype.kind not in "biu":
+        raise TypeError(f"The indices must be integers, not {flat.dtype}.")
+    is_within = (flat >= 0) & (flat < math.prod(sizes))
+    checked = provided(flat, is_within, "unravel_index got an index that is out of bounds for the shape.")
+    return _coordinates(checked if flat.itemsize >= 4 else checked.astype(int), sizes)
+
+
+def _coordinates(flat: ndarray, shape: tuple[int, ...]) -> tuple[ndarray, ...]:
     return tuple(flat // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape))
 
 

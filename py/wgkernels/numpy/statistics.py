@@ -11,6 +11,7 @@ import numpy as np
 
 from wgkernels.numpy.array_class import ArrayLike, ndarray
 from wgkernels.numpy.axes import Axes, some_axes
+from wgkernels.numpy.checks import provided
 from wgkernels.numpy.conversion import as_arrays, asarray
 from wgkernels.numpy.creation import linspace, positions, zeros
 from wgkernels.numpy.elementwise import choose, clip
@@ -23,7 +24,7 @@ from wgkernels.numpy.reading import read_now
 from wgkernels.numpy.searching import searchsorted
 from wgkernels.numpy.shapes import atleast_2d, broadcast_to, diagonal, moveaxis, reshape
 from wgkernels.numpy.sorting import sort
-from wgkernels.numpy.ufuncs import isnan, sqrt
+from wgkernels.numpy.ufuncs import isfinite, isnan, sqrt
 from wgkernels.wording import listing
 
 _FEW_BINS = 64
@@ -94,6 +95,7 @@ def _edges(a: ndarray, bins: ArrayLike, ends: Sequence[float] | None) -> ndarray
         raise ValueError("`bins` must be positive, when an integer")
     if ends is None and a.size:
         low, high = a.min().astype(float), a.max().astype(float)
+        low = provided(low, isfinite(low) & isfinite(high), "The range of a histogram's values is not finite.")
         margin = (low == high) * 0.5
         return asarray(linspace(low - margin, high + margin, bins + 1))
     return asarray(np.histogram_bin_edges([], bins, None if ends is None else (ends[0], ends[1])), device=a.device)
