@@ -33,6 +33,8 @@ PROGRAMS = {
         U < 1000, U == -1, I >= 0.5, M == 1, V != V, A > V, I < host.int64(2**40)
         V + host.float32(2), host.float32(2) * V, host.ones(5, "float32") - V, V * [1, 2, 3, 4, 5], host.exp(V)
         U + 300
+        U * host.int32(2), I * host.int64(2**30), V * host.int32(3), np.where(I, U, host.int32(300)), M.conj()
+        np.clip(V, -0.5, 0.5, out=V); s = np.vdot(V, V); t = s; s += 1; u = np.einsum("i,i", V, V); w = u; u += 1; V, t, w
         M - M
         V & V
         I ** -1
@@ -65,6 +67,7 @@ PROGRAMS = {
         T.reshape(7, -1)
         T.transpose(0, 0, 1)
         T.sum(3)
+        np.array_split(V, host.int32(2)), np.split(A, K[1] + 1)
     """,
     "assignment": """
         V[1:] = V[:-1]; V
@@ -94,6 +97,9 @@ PROGRAMS = {
         V[M] = 0; A[A < 0] *= -1; T[T > 0] = T[0, 0, 0]; I[I[:, 0] > -5] = K; V, A, T, I
         V[M] = [1, 2, 3]; A[:, M] = 5; Z[[1, 1]] = [1j, 2j]; V, A, Z
         V[K + 2]
+        row = A[V[:4].argmax()]; old = row + 0; row *= 2; row[1:3] = 7; A[:, 0] = 1; A, row, old
+        i = K[1]; T[i, :, i] += 1; T[i][0, ::2] = 3; A[i] = A[K[0]]; x = V[i]; V[i] = 9; A[np.array(2)][0] = 5; T, A, x
+        np.take(V, V, mode="wrap")
         V[-6 - K].sum()
         V[[5]]
         V[K + 2] = 0; V
@@ -113,6 +119,8 @@ PROGRAMS = {
         np.concatenate([A, I])
         np.stack([V, K])
         np.pad(V, -1)
+        np.pad(V, 1, "edge", constant_values=3)
+        np.concatenate([V, V], dtype=int)
     """,
     "reductions": """
         T.sum(), T.sum(1), T.sum((0, 2), keepdims=True), T.sum(()), M.sum(), U.sum(), Z.sum(), I.prod(1), Z.prod()
@@ -123,6 +131,8 @@ PROGRAMS = {
         M.any(), M.all(), (L > 9).any(0), np.count_nonzero(I, axis=0), np.nansum(N[:3]), np.nanmean(N[:3])
         A[:0].sum(0), A[:0].prod(), A[:0].mean(0), A[:0].all(), A[:0].max(1), A[:, :0].sum(0)
         A[:0].max()
+        V.sum(out=A)
+        np.var(V, ddof=1, correction=1)
         A[:0].argmin(0)
         A.cumsum(), I.cumsum(0), M.cumsum(), A.cumprod(1), Z.cumsum(), Z.cumprod(), np.cumulative_sum(V, include_initial=True)
         np.allclose(V, V + 1e-9), np.array_equal(V, V[::-1]), host.mean(V), host.max(A, axis=0)
@@ -138,12 +148,16 @@ PROGRAMS = {
         np.percentile(V, 101)
         np.bincount(K), np.bincount(K, minlength=7), np.bincount(K, V[:4]), np.bincount(K * 50, V[:4]), np.bincount(K[:0])
         np.bincount(K - 1)
+        np.bincount(np.zeros(2**18, int))
+        np.histogram(N)[0]
+        np.unravel_index(K * 2, (2, 3))[0]
         np.histogram(A), np.histogram(L, 37, (-1, 2)), np.histogram(I, [-5, 0, 1, 7]), np.histogram(V * 0, 3)
         np.histogram(V, 3, weights=V), np.histogram(L, 5, density=True), np.cov(A), np.corrcoef(A, rowvar=False)
     """,
     "calculus": """
         np.diff(A), np.diff(I, 2, 0), np.diff(M), np.diff(V, prepend=0, append=V[:2]), np.trapezoid(A, V), np.trapezoid(V, dx=2)
         np.gradient(A), np.gradient(I, 0.5, axis=1), np.gradient(A, 2.0, (V**2 + 1).cumsum(), edge_order=2), np.gradient(V[:2])
+        np.gradient(np.where(M, V, np.nan)), np.gradient(V[:4], U)
         np.interp(A, np.sort(V), V), np.interp([-9, 0.5, 9], [0, 1], [2, 4], left=-1, right=7), np.interp(N, [0, 1], [0, 1])
         [np.convolve(V, A[0, :n], mode) for mode in ("full", "same", "valid") for n in (2, 3)]
         np.convolve(K[:2], I[0]), np.convolve(L[0], L[1, :40], "same"), np.correlate(Z, Z[:2]), np.correlate(V[:2], V, "same")
@@ -183,6 +197,7 @@ PROGRAMS = {
         np.linalg.lstsq(L[:5].T, L[5]), np.linalg.lstsq(A, S), np.linalg.lstsq(A.T + 1j * A.T[::-1], V), np.linalg.svdvals(L[:, :17])
         x, _, rank, _ = np.linalg.lstsq(np.stack([V, V * 2, V**2], 1), abs(V), 1e-5); x, rank
         np.linalg.inv([[1, 2], [2, 4]])
+        np.linalg.inv(S[[0, 1, 2, 0]])
         np.linalg.cholesky(-S @ S.T)
         np.linalg.solve(A, V)
     """,

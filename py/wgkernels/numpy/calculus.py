@@ -55,7 +55,9 @@ def _derivative(f: ndarray, axis: int, spacing: ArrayLike, edge_order: int) -> n
     steps = asarray(spacing, device=f.device)
     if steps.shape not in ((), (f.shape[axis],)):
         raise ValueError("A spacing must be a number, or match the length of its axis.")
-    steps = diff(steps) if steps.ndim else broadcast_to(steps, f.shape[axis] - 1)
+    is_even = not steps.ndim
+    steps = steps.astype("int64") if steps.dtype.kind == "u" else steps
+    steps = broadcast_to(steps, f.shape[axis] - 1) if is_even else diff(steps)
     steps = steps.astype(f.real.dtype)[(..., *[None] * (f.ndim - 1 - axis))]
 
     def part(x: ndarray, start: int | None, stop: int | None) -> ndarray:
@@ -63,7 +65,10 @@ def _derivative(f: ndarray, axis: int, spacing: ArrayLike, edge_order: int) -> n
 
     slopes = (part(f, 1, None) - part(f, None, -1)) / steps
     first, last, before, after = part(slopes, 0, 1), part(slopes, -1, None), part(steps, 0, -1), part(steps, 1, None)
-    inner = (part(slopes, 0, -1) * after + part(slopes, 1, None) * before) / (before + after)
+    if is_even:  # The middle value has no part in it, even if it is NaN.
+        inner = (part(f, 2, None) - part(f, None, -2)) / (2 * before)
+    else:
+        inner = (part(slopes, 0, -1) * after + part(slopes, 1, None) * before) / (before + after)
     if edge_order == 2:
         first, last = 2 * first - part(inner, 0, 1), 2 * last - part(inner, -1, None)
     return concat([first, inner, last], axis)

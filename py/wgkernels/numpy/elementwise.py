@@ -13,7 +13,7 @@ from wgkernels.numpy.lazy.elementwise import filled, loop
 from wgkernels.numpy.lazy.views import by_axes
 from wgkernels.numpy.operands import applied
 from wgkernels.numpy.ufunc_table import WHERE
-from wgkernels.numpy.ufuncs import arctan2, isfinite, isnan, maximum, minimum, rad2deg, rint
+from wgkernels.numpy.ufuncs import arctan2, delivered, isfinite, isnan, maximum, minimum, rad2deg, rint
 
 _REAL, _IMAGINARY = loop("a.x", ["complex64"], "float32"), loop("a.y", ["complex64"], "float32")
 _COMPLEX = loop("vec2(a, b)", ["float32", "float32"], "complex64")
@@ -51,7 +51,14 @@ def angle(z: ArrayLike, deg: bool = False) -> ndarray:
 
 
 def clip(
-    x: ArrayLike, /, min: ArrayLike = None, max: ArrayLike = None, *, a_min: ArrayLike = None, a_max: ArrayLike = None
+    x: ArrayLike,
+    /,
+    min: ArrayLike = None,
+    max: ArrayLike = None,
+    out: ndarray | None = None,
+    *,
+    a_min: ArrayLike = None,
+    a_max: ArrayLike = None,
 ) -> ndarray:
     """`a_min` and `a_max` are NumPy's names for the bounds."""
     result = x = asarray(x)
@@ -63,7 +70,8 @@ def clip(
         result = maximum(result, min)
     if max is not None:
         result = minimum(result, max)
-    return copy(x) if result is x else result
+    result = copy(x) if result is x else result
+    return result if out is None else delivered(result._read(), out)
 
 
 def round(x: ArrayLike, /, decimals: int = 0) -> ndarray:

@@ -12,7 +12,7 @@ from wgkernels.numpy.array_class import ArrayLike, ndarray
 from wgkernels.numpy.axes import one_axis
 from wgkernels.numpy.conversion import as_arrays, as_integers, as_shape, asarray
 from wgkernels.numpy.creation import full, positions, zeros
-from wgkernels.numpy.data_types import result_type
+from wgkernels.numpy.data_types import can_cast, result_type
 from wgkernels.numpy.lazy.model import ArrayType, Step, remembered
 from wgkernels.numpy.lazy.moving import bordered, joined
 from wgkernels.numpy.lazy.recording import record
@@ -34,6 +34,8 @@ def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0, *, dtype: Any =
         parts, axis = [reshape(part, -1) for part in parts], 0
     if not parts[0].ndim:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
+    if dtype is not None and not all(can_cast(part, dtype, "same_kind") for part in parts):
+        raise TypeError(f"Cannot cast {result_type(*parts)} to {result_type(dtype)} in a join. Use astype.")
     axis, dtype = one_axis(axis, parts[0].ndim), result_type(*parts) if dtype is None else dtype
     if len({(part.ndim, part.shape[:axis], part.shape[axis + 1 :]) for part in parts}) > 1:
         raise ValueError(f"The shapes {listing(str(part.shape) for part in parts)} may differ only along axis {axis}.")
@@ -100,13 +102,15 @@ def tile(x: ArrayLike, repetitions: int | Sequence[int], /) -> ndarray:
     return reshape(tiles, [count * size for count, size in pairs], copy=True)
 
 
-def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> ndarray:
+def pad(array: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values: Any = None) -> ndarray:
     """The modes are constant, edge, reflect, symmetric and wrap."""
     result = x = asarray(array)
     if mode not in _PAD_MODES:
         raise ValueError(f"mode must be {listing(map(repr, _PAD_MODES), 'or')}, not {mode!r}.")
+    if mode != "constant" and constant_values is not None:
+        raise ValueError(f"The mode {mode!r} takes no constant_values.")
     widths = [as_shape(pair) for pair in np.broadcast_to(pad_width, (x.ndim, 2)).tolist()]
-    values = np.broadcast_to(constant_values, (x.ndim, 2)).tolist()
+    values = np.broadcast_to(0 if constant_values is None else constant_values, (x.ndim, 2)).tolist()
     if mode == "constant" and len({value for pair in values for value in pair}) == 1:
         return _bordered(x, widths, values[0][0])
     for axis, (before, after) in enumerate(widths):

@@ -62,7 +62,7 @@ def dot(a: ArrayLike, b: ArrayLike) -> ndarray:
 
 def inner(a: ArrayLike, b: ArrayLike, /) -> ndarray:
     first, second = as_arrays(a, b)
-    return tensordot(first, second, (-1, -1)) if first.ndim and second.ndim else first * second
+    return tensordot(first, second, (-1, -1))[()] if first.ndim and second.ndim else first * second
 
 
 def outer(a: ArrayLike, b: ArrayLike) -> ndarray:
@@ -76,7 +76,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> ndarray:
 
 def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> ndarray:
     a, b = (moveaxis(each, axis, -1) for each in as_arrays(x1, x2))
-    return matmul((a.conj() if a.dtype.kind == "c" else a)[..., None, :], b[..., None])[..., 0, 0]
+    return matmul((a.conj() if a.dtype.kind == "c" else a)[..., None, :], b[..., None])[..., 0, 0][()]
 
 
 def cross(a: ArrayLike, b: ArrayLike, *, axis: int = -1) -> ndarray:
@@ -146,7 +146,7 @@ def einsum(subscripts: str, /, *operands: ArrayLike, optimize: Any = False) -> n
     result, *terms = _terms([array.astype(dtype, copy=False) for array in arrays], labels)
     for done, term in enumerate(terms, 1):
         result = _contract(result, term, [*kept, *(label for later in terms[done:] for label in later.labels)])
-    return result.summed(kept).in_order(kept)
+    return result.summed(kept).in_order(kept)[()]
 
 
 def _labels(text: str, rank: int) -> list[Hashable]:

@@ -74,6 +74,8 @@ def var(
     keepdims: bool = False,
 ) -> ndarray:
     """`correction` is the array API's name for `ddof`."""
+    if ddof and correction:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
     x = asarray(x, dtype)
     wide = x.astype("complex64" if x.dtype.kind == "c" else "float32", copy=False)
     offsets = wide - mean(wide, axis, keepdims=True)

@@ -143,16 +143,20 @@ def unstack(x: ArrayLike, /, *, axis: int = 0) -> tuple[ndarray, ...]:
 def array_split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[ndarray]:
     ary = asarray(ary)
     axis, cuts = one_axis(axis, ary.ndim), as_integers(indices_or_sections)
-    if isinstance(indices_or_sections, int):
-        if indices_or_sections <= 0:
+    if _is_count(indices_or_sections):
+        if (count := cuts[0]) <= 0:
             raise ValueError("number sections must be larger than 0.")
-        share, extra = divmod(ary.shape[axis], indices_or_sections)
-        cuts = tuple(part * share + min(part, extra) for part in range(1, indices_or_sections))
+        share, extra = divmod(ary.shape[axis], count)
+        cuts = tuple(part * share + min(part, extra) for part in range(1, count))
     return [ary[along(axis, slice(*ends))] for ends in zip((0, *cuts), (*cuts, None), strict=True)]
 
 
 def split(ary: ArrayLike, indices_or_sections: int | Sequence[int], axis: int = 0) -> list[ndarray]:
     parts = array_split(ary, indices_or_sections, axis)
-    if isinstance(indices_or_sections, int) and parts[0].shape != parts[-1].shape:
+    if _is_count(indices_or_sections) and parts[0].shape != parts[-1].shape:
         raise ValueError("array split does not result in an equal division")
     return parts
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int) or getattr(value, "shape", None) == ()

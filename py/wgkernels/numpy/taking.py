@@ -23,6 +23,8 @@ def take(x: ArrayLike, indices: ArrayLike, /, axis: int | None = None, *, mode: 
     if mode == "raise" or not x.shape[axis]:
         return x[along(axis, indices.astype(int) if getattr(indices, "dtype", None) == "bool" else indices)]
     x, indices = as_arrays(x, indices)
+    if indices.dtype.kind not in "biu" and indices.size:
+        raise TypeError(f"The indices must be integers, not {indices.dtype}.")
     within = indices % x.shape[axis] if mode == "wrap" else clip(indices, 0, x.shape[axis] - 1)
     return x._of(looked_up(x._read(), flat_indices(x._type, {axis: converted(within._read(), "uint32")})))
 

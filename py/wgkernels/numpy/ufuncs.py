@@ -24,7 +24,7 @@ def _unary(name: str) -> Unary:
     ufunc = UFUNCS[name]
 
     def function(x: ArrayLike, /, out: ndarray | None = None) -> ndarray:
-        return _delivered(apply(ufunc, x._lazy or x._read()) if type(x) is ndarray else applied(ufunc, x), out)
+        return delivered(apply(ufunc, x._lazy or x._read()) if type(x) is ndarray else applied(ufunc, x), out)
 
     function.__name__, function.__doc__ = name, f"As `numpy.{name}`."
     return function
@@ -34,13 +34,13 @@ def _binary(name: str) -> Binary:
     ufunc = UFUNCS[name]
 
     def function(x1: ArrayLike, x2: ArrayLike, /, out: ndarray | None = None) -> ndarray:
-        return _delivered(applied(ufunc, x1, x2), out)
+        return delivered(applied(ufunc, x1, x2), out)
 
     function.__name__, function.__doc__ = name, f"As `numpy.{name}`."
     return function
 
 
-def _delivered(result: Lazy, out: ndarray | None) -> ndarray:
+def delivered(result: Lazy, out: ndarray | None) -> ndarray:
     if out is None:
         return ndarray._of(result)
     if not isinstance(out, ndarray):
