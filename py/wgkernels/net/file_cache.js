@@ -17,13 +17,20 @@
 
   latestWrite: undefined,
 
-  /** Handing over a piece takes this thread about 30 ms. So they go one at a time, when it has nothing else to do. */
+  /** Handed over whole, a piece would hold this thread, and any result that is due, for 30 ms or more. */
   writePiece(cacheName, url, content, isLast) {
     const headers = { "Content-Length": content.length, ...(isLast && { "Last-Piece": "true" }) };
+    const chunkBytes = 128 << 10;
+    let sent = 0;
+    async function pull(stream) {
+      await globalThis.scheduler?.postTask(() => {}, { priority: "background" });
+      stream.enqueue(content.slice(sent, sent + chunkBytes));
+      sent += chunkBytes;
+      if (sent >= content.length) stream.close();
+    }
     const write = async () => {
       const cache = await caches.open(cacheName);
-      await globalThis.scheduler?.postTask(() => {}, { priority: "background" });
-      await cache.put(url, new Response(content, { headers }));
+      await cache.put(url, new Response(new ReadableStream({ pull }), { headers }));
     };
     this.latestWrite = Promise.resolve(this.latestWrite).then(write, write);
     return this.latestWrite;
