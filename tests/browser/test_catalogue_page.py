@@ -45,7 +45,7 @@ def test_the_sample_product_gates_and_adds(gpu):
     operator = sample_product(sample("A fused product", "python"))
     files = BuiltinFiles("MatMul")  # It has the same layout, and so the same parts.
     templates = {path: files[path] for path in files if ".wgsl" in path}
-    a, b, r, c = normal(2, 3, 16), normal(16, 7), normal(2, 3, 7), normal(7)
+    a, b, r, c = normal(2, 2, 16), normal(16, 7), normal(2, 2, 7), normal(7)
     inputs, want = {"A": a, "B": b, "R": r, "C": c}, r + 2.5 / (1 + np.exp(-(f64(a) @ f64(b) + c)))
     checked = gpu.call(check_sources, manifest_of(operator), templates, inputs, {"gain": 2.5}, want)
     assert {"gemv_bias", "blocks_bias"} <= set(checked)

@@ -7,6 +7,7 @@ import wgkernels as wk
 from tests.support.arrays import f64
 from tests.support.example_calls import EXAMPLES
 from tests.support.example_results import by_onnxruntime, by_reference
+from tests.support.recurrent import recur
 from wgkernels.package import load_builtin
 
 BY_NAME = {example.id.removeprefix("ai.onnx.").replace("com.microsoft.", "ms."): example for example in EXAMPLES}
@@ -57,7 +58,12 @@ def cache_alone(q, k, v, past_key, past_value, *_):
     return [q, appended(past_key, k), appended(past_value, v)]
 
 
-# For the calls that neither the reference nor onnxruntime runs: the outputs, from the inputs.
+def dequantized_lstm(x, w, r, w_scale, w_zero, r_scale, r_zero):
+    weights = {"W": (w - w_zero) * w_scale, "R": (r - r_zero) * r_scale}
+    return list(recur("LSTM", {"X": x} | {port: each.swapaxes(1, 2) for port, each in weights.items()}).values())
+
+
+# For the calls that neither the reference nor onnxruntime runs, or whose outputs it leaves unwritten.
 BY_NUMPY = {
     "ms.BiasAdd": lambda x, bias, skip: [x + bias + skip],
     "ms.BiasSplitGelu": lambda x, bias: [np.split(x, 2, axis=-1)[0]],
@@ -73,6 +79,8 @@ BY_NUMPY = {
     "ms.EmbedLayerNormalization n": lambda *inputs: [np.empty((2, 3, 0)), inputs[-1].sum(1), np.empty((2, 3, 0))],
     "ms.DynamicQuantizeLSTM batch": lambda *_: [np.empty((3, 1, 0, 4)), *2 * [np.empty((1, 0, 4))]],
     "ms.DynamicQuantizeLSTM hidden": lambda *_: [np.empty((3, 1, 2, 0)), *2 * [np.empty((1, 2, 0))]],
+    "ms.DynamicQuantizeLSTM steps": lambda *_: [np.empty((0, 1, 2, 4)), *2 * [np.zeros((1, 2, 4))]],
+    "ms.DynamicQuantizeLSTM width": dequantized_lstm,
     "CausalConvWithState c": lambda x, weight, bias, past: [x, past],
     "GlobalAveragePool c": lambda x: [x[..., :1, :1]],
     "GlobalMaxPool": lambda x: [x.max((2, 3), keepdims=True, initial=-np.inf)],
