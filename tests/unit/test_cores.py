@@ -48,6 +48,13 @@ def test_the_measurement_finds_the_cores(cores, step_seconds):
     assert asyncio.run(measure_cores(simulated(cores, step_seconds))) == pytest.approx(cores, rel=0.15)
 
 
+def test_the_measurement_ends_on_a_lost_device():
+    async def no_time(workgroups, steps):
+        return 0.0
+
+    assert asyncio.run(measure_cores(no_time)) == 0
+
+
 @pytest.mark.parametrize(("measured", "corrected"), [(132, None), (108, None), (23.8, 24), (0.4, 1)])
 def test_only_a_wrong_guess_is_corrected(measured, corrected):
     assert correction(measured, 128) == corrected

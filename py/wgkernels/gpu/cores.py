@@ -40,7 +40,7 @@ async def measure_cores(seconds: Timer) -> float:
         one = min(one, await busy(1, steps))
     for _ in range(_SAMPLES):  # In turns, since a GPU slows its clock under light load.
         crowded, one = min(crowded, await busy(many, steps)), min(one, await busy(1, steps))
-    return many * one / crowded
+    return many * one / crowded if crowded else 0  # A lost device takes no time.
 
 
 def correction(measured: float, guessed: int) -> int | None:
