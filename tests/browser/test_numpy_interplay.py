@@ -90,6 +90,37 @@ async def test_a_replay_sees_and_changes_arrays_from_outside(device):
         await device.capture(lambda: float(state[0]))
 
 
+@pytest.mark.parametrize("source", ["upload", "pending", "tensor", "assigned"])
+async def test_a_capture_refuses_to_rebind_an_array_from_outside(device, source):
+    def start():
+        if source == "pending":
+            return xp.ones(4, device=device)
+        return xp.asarray(device.tensor(normal(4)) if source == "tensor" else normal(4), device=device)
+
+    def step():
+        if source == "assigned":
+            state[0] += 1
+        state[0] = state[0] * 2 + 1
+
+    state = [start()]
+    with pytest.raises(wk.CallError, match="in place"):
+        await device.capture(step)
+
+
+async def test_a_capture_may_leave_arrays_behind(device):
+    x, kept = normal(4), []
+    state, rate, tensor = xp.asarray(x, device=device), xp.ones(4, device=device), device.tensor(x)
+
+    def step(u):
+        kept.extend([state * 2, rate * 2, u * 2, xp.asarray(tensor) * 2, xp.asarray(x, device=device) * 2])
+        state[...] += rate
+
+    replay = await device.capture(step, xp.asarray(x, device=device))
+    replay(x)
+    assert_allclose(await state.numpy(), x + 2, 1e-6)
+    assert_array_equal(await kept[0].numpy(), x * 2)
+
+
 async def test_values_show_and_convert(device):
     x = np.arange(6, dtype=np.float32).reshape(2, 3)
     array, large = xp.asarray(x, device=device), np.arange(1100 * 1000).reshape(1100, 1000)

@@ -11,6 +11,7 @@ from tests.browser.numpy_programs import assert_same, outcome
 from tests.browser.probes import watched_device
 from tests.support.arrays import normal
 from wgkernels.graph.function import Function
+from wgkernels.numpy.lazy import recording
 
 ONE_DISPATCH = [
     "np.exp(-(x - 1) ** 2 / 2) * np.where(y > 0, x, y.T) + 1",
@@ -98,6 +99,24 @@ async def test_small_results_that_are_kept_hold_on_to_nothing_large():
             in_use.append(device.memory.in_use)
         assert max(in_use) < 8 * u.nbytes
         assert (np.diff([float(each) for each in history[::2]]) < 0).all()
+
+
+@pytest.mark.parametrize("source", ["host", "array", "tensor"])
+async def test_a_loop_holds_on_to_few_of_its_uploads(monkeypatch, source):
+    frame, in_use, lowered = normal(256, 256), [], count_programs(monkeypatch)
+    monkeypatch.setattr(recording, "_MOST_DROPPED_BYTES", 2 * frame.nbytes)
+    async with watched_device() as (device, _):
+        send = {"host": np.asarray, "array": lambda x: xp.asarray(x, device=device), "tensor": device.tensor}[source]
+        total, squares = xp.zeros(frame.shape, device=device), xp.zeros(frame.shape, device=device)
+        for _ in range(40):
+            given = send(frame)
+            total += given
+            squares += (total * 0 + given) * given
+            in_use.append(device.memory.in_use)
+        assert max(in_use) < 14 * frame.nbytes
+        assert len(lowered) <= 6
+        assert_allclose(await total.numpy(), 40 * frame, 1e-5)
+        assert_allclose(await squares.numpy(), 40 * frame**2, 1e-5)
 
 
 async def test_all_pairs_are_never_in_memory():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Callable
 
 from wgkernels.gpu.lazy_array import LazyArray
 from wgkernels.gpu.linking import Place, Site
@@ -28,6 +29,8 @@ class Recording:
         self.origins: set[Origin] = set()
         self.changed_arrays: dict[int, LazyArray] = {}
         """By their ids. A replay writes each once, at its end."""
+        self.has_rebound_array: Callable[[Recording], bool] | None = None
+        """A pending expression keeps its sources alive, so an array that the function drops may not show otherwise."""
         self._places: weakref.WeakKeyDictionary[Storage, Place] = weakref.WeakKeyDictionary()
         self._about_to_be_replaced: list[Place] = []
 
@@ -45,6 +48,9 @@ class Recording:
             else:
                 self.outside[place] = weakref.ref(storage)
         return place
+
+    def is_outside(self, storage: Storage) -> bool:
+        return not storage.constant and self._places.get(storage) not in self.sizes
 
     def add(self, routine: Routine, storages: list[Storage], numbers: bytes, load: int) -> None:
         """Notes a dispatch that has just been queued."""

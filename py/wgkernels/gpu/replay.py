@@ -171,6 +171,7 @@ def _finish_arrays(recording: Recording, returned: Any) -> None:
         arrays[0]._evaluate(arrays)
     for array in changed:
         array._write_home()
+    recording.changed_arrays.clear()  # So that one that the function dropped shows.
 
 
 def _as(kind: object, tensor: Tensor, *, is_shared: bool) -> Tensor | LazyArray:
@@ -191,10 +192,13 @@ def _make_tape(
     runtime: Runtime, recording: Recording, inputs: dict[Place, _Port], results: dict[Place, _Port], structure: Any
 ) -> _Tape:
     outside = {place: storage for place, reference in recording.outside.items() if (storage := reference())}
-    if len(outside) < len(recording.outside):
+    if len(outside) < len(recording.outside) or (
+        recording.has_rebound_array and recording.has_rebound_array(recording)
+    ):
         raise CallError(
-            "The captured function dropped a tensor that it took from outside, as `state = step(state)` does, "
-            "and a replay repeats no assignment. Update it in place: `state.write(step(state))`."
+            "The captured function dropped a tensor or an array that it took from outside, as `state = step(state)` "
+            "does, and a replay repeats no assignment. Update it in place: `state.write(step(state))`, "
+            "or for an array `state[...] = step(state)`."
         )
     external, size_of = [*inputs, *results, *outside], recording.sizes.__getitem__
     routine, registers = link(runtime.queue, recording.sites, external, recording.constants, size_of)

@@ -16,6 +16,7 @@ from wgkernels.numpy.lazy.elementwise import copied, filled
 from wgkernels.numpy.lazy.evaluation import evaluate, storage_of
 from wgkernels.numpy.lazy.model import ArrayType, Lazy, array_type, beneath, leaf
 from wgkernels.numpy.lazy.moving import looked_up
+from wgkernels.numpy.lazy.recording import admit_source
 from wgkernels.numpy.lazy.snapshots import snapshot
 from wgkernels.numpy.lazy.views import Hop, Route, extended, follow, stretched
 
@@ -65,6 +66,7 @@ class Memory(LazyArray):
         if tensor._form != plain_form(tensor._spec.dtype):
             tensor, is_shared = runtime.device.tensor(tensor), False
         type, storage = array_type(*tensor._spec, runtime), storage_of_tensor(tensor, runtime, "the tensor")
+        admit_source(runtime, storage.nbytes)
         array = cls._of(leaf(type, storage) if type.size else filled(type, 0))
         if is_shared and type.size:
             array._lazy, array._place = None, Home(tensor.reshape(tensor.shape), is_callers)

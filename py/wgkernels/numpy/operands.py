@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from wgkernels.arrays import as_array, from_javascript, is_literal, to_numpy
-from wgkernels.dtypes import plain_form
+from wgkernels.dtypes import buffer_bytes, plain_form
 from wgkernels.errors import CallError
 from wgkernels.gpu.device import Device
 from wgkernels.gpu.opening import default_device
@@ -18,6 +18,7 @@ from wgkernels.numpy.lazy.chains import require_room, reshaped
 from wgkernels.numpy.lazy.elementwise import Operand, Operation, apply, converted, copied, filled
 from wgkernels.numpy.lazy.model import Lazy, array_type, leaf
 from wgkernels.numpy.lazy.moving import joined
+from wgkernels.numpy.lazy.recording import admit_source
 from wgkernels.numpy.memory import Memory
 from wgkernels.numpy.promotion import DEFAULTS, dtype_name, narrowed, promoted
 from wgkernels.numpy.ufunc_table import COMPARISONS, NEGATIVE_POWER, UFUNCS
@@ -64,6 +65,7 @@ def lazy_of(value: Any, runtime: Runtime, dtype: str | None = None) -> Lazy:
     if array.size <= 1:
         return filled(kind, array.item() if array.size else 0)
     require_room(kind)
+    admit_source(runtime, buffer_bytes(kind.size, plain_form(kind.dtype)))
     storage = runtime.upload(array, plain_form(kind.dtype), to_write=True)
     runtime.end_call()
     return leaf(kind, storage)

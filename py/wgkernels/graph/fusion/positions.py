@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from wgkernels.graph.fusion.indices import ZERO, Arithmetic, Index, Size
-from wgkernels.graph.fusion.shader import require_indexable
+from wgkernels.graph.fusion.shader import require_countable
 from wgkernels.plan.spec import Shape
 
 
@@ -75,7 +75,7 @@ class Position:
         """The coordinate along what would be one axis, if those from `start` to `stop` were merged."""
         arithmetic, rank = self.arithmetic, len(self.sizes)
         if len(self.parts) == rank:
-            require_indexable(math.prod(self.sizes[start:stop]))
+            require_countable(math.prod(self.sizes[start:stop]))
             index = ZERO
             for place in range(start, stop):
                 index = arithmetic.add(arithmetic.multiply(index, self._size(place, place + 1)), self.parts[place])

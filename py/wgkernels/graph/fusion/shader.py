@@ -12,7 +12,7 @@ from wgkernels.tracing import Number
 _FIELD_TYPES = {"I": "u32", "f": "f32"}
 
 
-def require_indexable(count: Number) -> None:
+def require_countable(count: Number) -> None:
     """An array that is never in memory has no binding limit to stop it short of this."""
     if count >= 2**32:
         raise CallError(f"An intermediate result has {count:,} elements or more, and a shader can count only to 2³².")
@@ -54,7 +54,7 @@ class Shader:
     def number(self, key: Hashable, value: Number, code: str = "I") -> str:
         """A field of the uniform, by `struct`'s code for its type."""
         if code == "I":
-            require_indexable(value)
+            require_countable(value)
         name, _, _ = self._fields.setdefault(key, (f"n{len(self._fields)}", code, value))
         return f"numbers.{name}"
 

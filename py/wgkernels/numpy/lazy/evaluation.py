@@ -19,7 +19,8 @@ from wgkernels.steps import finish
 waiting: list[ref[Lazy]] = []
 """What goes along with the next evaluation, if it is still alive then."""
 
-_UNREFERENCED = next(map(getrefcount, {object(): 0}))
+UNREFERENCED = next(map(getrefcount, {object(): 0}))
+"""The reference count of a key that only its dict refers to."""
 
 _step, _operands, _numbers, _storage = map(attrgetter, ["step", "operands", "numbers", "storage"])
 function_for = lru_cache(maxsize=4)(Function)
@@ -53,7 +54,7 @@ def _run(runtime: Runtime, places: dict[Lazy, int], needed: Sequence[Lazy]) -> N
     """As NumPy does for its temporaries, it tells by reference counts which values the caller still has."""
     place_of = places.__getitem__
     graph = Graph(tuple(map(_step, places)), tuple(map(place_of, chain.from_iterable(map(_operands, places)))))
-    schedule = find_schedule(graph, tuple(map(getrefcount, places)), _UNREFERENCED, tuple(map(place_of, needed)))
+    schedule = find_schedule(graph, tuple(map(getrefcount, places)), UNREFERENCED, tuple(map(place_of, needed)))
     if not schedule.results and not schedule.overwritten:
         return
     function, numbers = function_for(runtime), tuple(chain.from_iterable(map(_numbers, places)))

@@ -7,6 +7,7 @@ from types import CodeType, FrameType
 from weakref import ref
 
 from wgkernels.gpu.runtime import Runtime
+from wgkernels.numpy.lazy.dropped import dropped_bytes, note_captured
 from wgkernels.numpy.lazy.evaluation import evaluate, waiting
 from wgkernels.numpy.lazy.model import Lazy, Step
 
@@ -15,12 +16,21 @@ DEEP = 64
 
 _MOST_WAITING = 32
 _MOST_SITES = 1024
+_LARGE_BYTES = 256 << 10  # The limit on depth is enough for smaller sources.
+_MOST_DROPPED_BYTES = 32 << 20
+_WATCHED_OPERATIONS = 256
 _PACKAGES = frozenset({"wgkernels.numpy", "wgkernels.numpy.lazy"})
 
 _bits: dict[tuple[int, int], tuple[int, CodeType]] = {}
 _latest_site = 0
 _loop_sites = _cut_sites = 0
 _due: tuple[ref[Lazy], Runtime] | None = None
+
+_watched: list[ref[Lazy]] = []
+"""What was recorded soon after a large source arrived, and so may hold on to it."""
+_left_to_watch = _arrived_bytes = 0
+_considered_depth = DEEP
+"""0 while operations are watched, which spares `record` a test."""
 
 
 def record(step: Step, operands: tuple[Lazy, ...], numbers: tuple[int, ...] = ()) -> Lazy:
@@ -39,10 +49,28 @@ def record(step: Step, operands: tuple[Lazy, ...], numbers: tuple[int, ...] = ()
     lazy.storage = None
     lazy.depth = depth + 1
     lazy.sites = sites
-    lazy.capture = type.runtime.captures
-    if depth >= DEEP or not step.is_elementwise:
+    runtime = type.runtime
+    lazy.capture = runtime.captures
+    if runtime.recording is not None:
+        note_captured(runtime.recording, lazy)
+    if depth >= _considered_depth or not step.is_elementwise:
         _consider_cutting(lazy)
     return lazy
+
+
+def admit_source(runtime: Runtime, nbytes: int) -> None:
+    """Comes before an upload or a tensor becomes a leaf, and computes what holds on to too many earlier ones."""
+    global _arrived_bytes, _considered_depth, _left_to_watch
+    if nbytes < _LARGE_BYTES or runtime.recording is not None:
+        return
+    if _arrived_bytes >= 2 * _MOST_DROPPED_BYTES:
+        if dropped_bytes(_watched) >= _MOST_DROPPED_BYTES:
+            waiting.extend(_watched)
+            evaluate(runtime, ())
+        _watched.clear()
+        _arrived_bytes = 0
+    _arrived_bytes += nbytes
+    _considered_depth, _left_to_watch = 0, _WATCHED_OPERATIONS
 
 
 def _consider_cutting(lazy: Lazy) -> None:
@@ -50,10 +78,16 @@ def _consider_cutting(lazy: Lazy) -> None:
 
     Elementwise turns fuse with each other, so those go on until the chain is deep.
     """
-    global _due, _latest_site, _loop_sites, _cut_sites
+    global _considered_depth, _cut_sites, _due, _latest_site, _left_to_watch, _loop_sites
     if not lazy.type.size:
         lazy.settle(None)
         return
+    if _left_to_watch:
+        _watched.append(ref(lazy))
+        _left_to_watch -= 1
+        _considered_depth = 0 if _left_to_watch else DEEP
+        if lazy.step.is_elementwise and lazy.depth <= DEEP:
+            return
     site, is_due = _caller(), False
     if not lazy.step.is_elementwise:
         if lazy.sites & site and site != _latest_site:  # One call of ours may take many steps.
