@@ -2,7 +2,7 @@
 
 import pytest
 
-import wgkernels as wk
+from tests.browser.whole_model import run_model
 from wgkernels.package import load_builtin
 
 
@@ -12,11 +12,6 @@ def both_runtimes(gpu, op_id, inputs, attrs, outputs):
     yield gpu.call(run_model, model, inputs)
     onnxruntime = pytest.importorskip("onnxruntime", reason="ours is right, but onnxruntime is not installed")
     yield onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"]).run(None, inputs)
-
-
-async def run_model(device, model, inputs):
-    session = await wk.InferenceSession.create(model, device=device)
-    return await session.run(None, inputs)
 
 
 def _model(op_id, inputs, attrs, outputs):

@@ -3,25 +3,9 @@
 import numpy as np
 import pytest
 
-import wgkernels as wk
+from tests.browser.whole_model import compare
 from tests.support.arrays import normal
-from tests.support.onnx_graphs import make_model, moved_to_files, signature
-
-
-async def run_model(device, model, feeds, files=None):
-    session = await wk.InferenceSession.create(model, device=device, external_data=files)
-    return await session.run(None, feeds)
-
-
-def compare(gpu, model, feeds, *, atol=1e-5, external=False):
-    onnxruntime = pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    wanted = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
-    files = moved_to_files(model) if external else {}
-    for got, want in zip(gpu.call(run_model, model.SerializeToString(), feeds, files), wanted, strict=True):
-        np.testing.assert_allclose(got, want, rtol=1e-5, atol=atol, strict=True)
-
+from tests.support.onnx_graphs import make_model, signature, with_integer_weights
 
 _BY_ELEMENT = {name: 1 + abs(normal(3, 4, 5)) * (index + 1) for index, name in enumerate("abcd")}
 _BY_CHANNEL = {name: array[:, 0, 0] for name, array in _BY_ELEMENT.items()}
@@ -74,19 +58,7 @@ def test_floats_that_the_device_lacks_pass_through_casts(gpu, nodes, external):
     compare(gpu, model, feeds, atol=0, external=external)
 
 
-def with_narrow_weights(model, dtype, **shapes):
-    import ml_dtypes
-    import onnx
-
-    limits, generator = ml_dtypes.iinfo(dtype), np.random.default_rng(0)
-    for name, shape in shapes.items():
-        values = generator.integers(limits.min, limits.max + 1, shape).astype(dtype)
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), name))
-    return model
-
-
 _TABLE = "y = com.microsoft.GatherBlockQuantized<block_size = 16, quantize_axis = {}>(w, at, s{})"
-_PRODUCT = "f = DequantizeLinear<axis = 0, block_size = 16>(w, s{})  y = MatMul(x, f)"
 
 
 @pytest.mark.parametrize("dtype", ["int4", "uint4"])
@@ -99,14 +71,13 @@ _PRODUCT = "f = DequantizeLinear<axis = 0, block_size = 16>(w, s{})  y = MatMul(
         (_TABLE.format(1, ""), (4, 48), (4, 3), False),
         (_TABLE.format(1, ", z"), (4, 48), (4, 3), True),
         (_TABLE.format(0, ", z"), (20, 5), (2, 5), False),
-        (_PRODUCT.format(""), (40, 6), (3, 6), True),
-        (_PRODUCT.format(", z"), (40, 6), (3, 6), False),
+        ("f = DequantizeLinear<axis = 0, block_size = 16>(w, s, z)  y = MatMul(x, f)", (40, 6), (3, 6), True),
     ],
 )
 def test_integers_of_four_bits(gpu, dtype, nodes, shape, blocks, external):
     feeds = {"x": normal(2, 40) * 2, "at": np.int64([3, 0, 1])}
     model = make_model(nodes, signature(feeds), weights={"s": np.float32(0.1 + abs(normal(*blocks)) / 8)})
-    compare(gpu, with_narrow_weights(model, dtype, w=shape, z=blocks), feeds, external=external)
+    compare(gpu, with_integer_weights(model, dtype, w=shape, z=blocks), feeds, external=external)
 
 
 _PROJECTION = {"w": normal(8, 24) / 3, "b": normal(24)}

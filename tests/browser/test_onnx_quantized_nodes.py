@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.browser.one_node import run_model
+from tests.browser.whole_model import run_model
 from tests.support.example_calls import below, u8
 from tests.support.onnx_graphs import make_model, prepared, signature
 

@@ -20,6 +20,18 @@ def make_model(nodes, inputs, outputs="y", *, weights=None, opset=21):
     return model
 
 
+def with_integer_weights(model, dtype, **shapes):
+    """Random ones over the whole range of `dtype`, which may be int4."""
+    import ml_dtypes
+    import onnx
+
+    limits, generator = ml_dtypes.iinfo(dtype), np.random.default_rng(0)
+    for name, shape in shapes.items():
+        values = generator.integers(limits.min, limits.max + 1, shape).astype(dtype)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(values), name))
+    return model
+
+
 def moved_to_files(model, least_bytes=0):
     """Makes its weights external, and gives their files by name."""
     from onnx.external_data_helper import set_external_data

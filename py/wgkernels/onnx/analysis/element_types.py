@@ -35,6 +35,8 @@ def output_dtypes(node: Node, dtypes: Mapping[str, str]) -> list[str | None]:
     for name in DTYPE_ATTRIBUTES:
         if node.attrs.get(name):
             return [dtype_of(node.attrs[name])]
+    if node.op_id == "ai.onnx.DequantizeLinear":
+        return [dtypes.get(scale) for scale in node.inputs[1:2]]
     return _by_manifest(node, dtypes) if node.op_id in kernel_ids() else []
 
 

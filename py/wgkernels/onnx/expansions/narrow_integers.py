@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 import numpy as np
 
 from wgkernels.onnx.expansions.expansion import Expansion, Rule
@@ -56,7 +54,7 @@ def _table(e: Expansion) -> None:
 
 def _levels(graph: Graph, name: str, dtype: str, bits: int) -> str:
     *leading, last = graph.stored_shape(name)
-    return graph.add_converted(name, partial(as_levels, dtype, bits), (*leading, (last * bits + 7) // 8), "uint8")
+    return graph.add_converted(name, (*leading, (last * bits + 7) // 8), "uint8", as_levels, dtype, bits)
 
 
 NARROW_INTEGERS: dict[str, Rule] = {

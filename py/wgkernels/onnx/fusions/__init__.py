@@ -6,7 +6,6 @@ from wgkernels.onnx.fusions.attention_operands import ATTENTION_OPERANDS
 from wgkernels.onnx.fusions.convolutions import BATCH_NORM, CONV_ACTIVATION, CONV_RESIDUAL
 from wgkernels.onnx.fusions.few_bits import FEW_BIT_STEP
 from wgkernels.onnx.fusions.gelu import GELU
-from wgkernels.onnx.fusions.narrow_weights import NARROW_WEIGHTS
 from wgkernels.onnx.fusions.norms import LAYER_NORM, RMS_NORM, SKIP_NORM
 from wgkernels.onnx.fusions.products import PRODUCT_ACTIVATION, PRODUCT_BIAS, PRODUCT_SCALE
 from wgkernels.onnx.fusions.quantized import QUANTIZED
@@ -18,7 +17,6 @@ from wgkernels.steps import Steps
 
 # Later ones build on the nodes that earlier ones make.
 _FUSIONS = [
-    *NARROW_WEIGHTS,
     *ATTENTION,
     *ROTARY,
     *ATAN2,

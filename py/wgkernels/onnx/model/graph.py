@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -76,6 +77,8 @@ class Node:
     """Its branches or its body, by the attribute's name."""
     refusal: str = ""
     """What in it cannot run, if a rewrite has found that."""
+    in_each_run: bool = False
+    """It is not done once as the model opens, though it reads only constants: its result takes too much room."""
 
     def reads(self) -> list[str]:
         """The values that it needs, whether it runs fused or in parts, and whichever branch it takes."""
@@ -161,21 +164,22 @@ class Graph:
     def stored_shape(self, name: str) -> Dims:
         return (self.external[name] if name in self.external else self.constants[name]).shape
 
-    def add_converted(self, source: str, convert: Callable[[Array], Array], shape: Dims, dtype: str) -> str:
-        """A constant that is made from a stored one, now or once that is fetched."""
-        if (source, convert) not in self.by_content:
-            self.by_content[source, convert] = (
-                self.add_constant(convert(self.constants[source]))
+    def add_converted(self, source: str, shape: Dims, dtype: str, convert: Callable[..., Array], *how: Hashable) -> str:
+        """A constant that is `convert(*how, array)` of a stored one, made now or once that is fetched."""
+        key, converted = (source, convert, how), partial(convert, *how)
+        if key not in self.by_content:
+            self.by_content[key] = (
+                self.add_constant(converted(self.constants[source]))
                 if source in self.constants
-                else self._add_external(self.external[source].converted(convert, dtype, shape))
+                else self._add_external(self.external[source].converted(converted, dtype, shape))
             )
-        return self.by_content[source, convert]
+        return self.by_content[key]
 
     def add_as_bytes(self, source: str) -> str:
         """A stored constant of int8 as uint8, which the GPU holds packed."""
         tensor = self.external.get(source)
         if tensor is None or tensor.convert:
-            return self.add_converted(source, _view_as_bytes, self.stored_shape(source), "uint8")
+            return self.add_converted(source, self.stored_shape(source), "uint8", _view_as_bytes)
         if (source, _view_as_bytes) not in self.by_content:  # It is the file's own bytes, so it may stream.
             self.by_content[source, _view_as_bytes] = self._add_external(tensor._replace(dtype="uint8"))
         return self.by_content[source, _view_as_bytes]
@@ -259,7 +263,7 @@ def fixed_nodes(nodes: Sequence[Node], constants: Container[str]) -> list[Node]:
     """Of nodes in running order, those that depend on the constants alone."""
     known, fixed = set[str](), []
     for node in nodes:
-        is_plain = not is_random(node) and node.op_id not in CONTROL
+        is_plain = not (node.in_each_run or is_random(node) or node.op_id in CONTROL)
         if is_plain and all(name in constants or name in known for name in node.reads()):
             known.update(node.outputs)
             fixed.append(node)

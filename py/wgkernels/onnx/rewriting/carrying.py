@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import partial
 
 import numpy as np
 
@@ -45,15 +44,12 @@ def _casts_a_weight(node: Node, values: set[str], model: Graph) -> bool:
 
 
 def _cast_as_it_loads(model: Graph, name: str, dtype: str) -> str:
-    return model.add_converted(name, _CASTS[dtype], model.stored_shape(name), dtype)
+    return model.add_converted(name, model.stored_shape(name), dtype, _cast, dtype)
 
 
 def _cast(dtype: str, array: Array) -> Array:
     with np.errstate(all="ignore"):
         return array.astype(dtype)
-
-
-_CASTS = {dtype: partial(_cast, dtype) for dtype in HOST_DTYPES}
 
 
 class _Group:

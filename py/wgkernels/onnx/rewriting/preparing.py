@@ -10,6 +10,7 @@ from wgkernels.onnx.model.reading import read_graph
 from wgkernels.onnx.nodes.rules import apply_rules
 from wgkernels.onnx.rewriting.carrying import carry_as_float32
 from wgkernels.onnx.rewriting.hoisting import hoist_weights
+from wgkernels.onnx.rewriting.quantized_weights import pack_quantized_weights
 from wgkernels.onnx.rewriting.simplifying import simplify
 from wgkernels.onnx.rewriting.splitting import split_weights
 from wgkernels.onnx.rewriting.widening import widen_norms
@@ -28,6 +29,7 @@ def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Ste
     if carry_as_float32(graph, ["float64"] if "shader-f16" in info.features else ["float64", "float16"]):
         yield from simplify(graph)
     yield from require_support(graph, info)
+    yield from pack_quantized_weights(graph)
     split_weights(graph, largest_binding(info))
     _drop_unread_weights(graph)
     return graph
