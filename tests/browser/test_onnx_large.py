@@ -21,7 +21,7 @@ WEIGHTS = {
     "columns": normal(WIDTH, WORDS) / 8,
     "bias": normal(WORDS),
     "bytes": _LEVELS,
-    "signed": _LEVELS.view(np.int8).T.copy(),
+    "signed": _LEVELS.view(np.int8).T.copy() // 2,  # On AVX2, onnxruntime saturates unless these have 7 bits.
     "scale": np.float32(0.01),
     "row_scales": normal(WORDS) / 100,
     "blocks": _LEVELS[:, :32].reshape(WORDS, 2, 16),

@@ -1,6 +1,8 @@
 """Weights that go through DequantizeLinear, as in the QDQ format: their results against onnxruntime, and their room."""
 
+import tracemalloc
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 import wgkernels as wk
 from tests.browser.whole_model import compare, on_the_desktop, run_model
 from tests.support.arrays import normal
-from tests.support.onnx_graphs import make_model, prepared, signature, with_integer_weights
+from tests.support.onnx_graphs import make_model, moved_to_files, prepared, signature, with_integer_weights
 
 pytestmark = pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
 
@@ -42,6 +44,7 @@ WIDENED = {
     "scales along the depth": (_PRODUCT, "<axis = 0>", (DEPTH, WIDTH), (DEPTH,)),
     "blocks across the depth": (_PRODUCT, "<block_size = 32>", (DEPTH, WIDTH), (DEPTH, 4)),
     "blocks of 24": (_PRODUCT, "<axis = 0, block_size = 24>", (DEPTH, WIDTH), (6, WIDTH)),
+    "short rows": (_TABLE, "", (4096, 4), ()),
     "a scaled product": ("y = Gemm<alpha = 0.5>(x, f)", "", (DEPTH, WIDTH), ()),
     "columns of a table": ("y = Gather<axis = 1>(f, ids)", "", (DEPTH, WIDTH), ()),
 }
@@ -105,6 +108,42 @@ def test_the_layers_of_a_model_take_about_a_byte_a_weight(gpu, reader, shape, fe
     model = make_model(nodes, signature(feeds), "v32", weights={f"s{at}": np.float32(0.001) for at in layers})
     with_integer_weights(model, "int8", **{f"w{at}": shape for at in layers})
     assert 1 <= gpu.call(bytes_in_use, model.SerializeToString(), feeds) / (len(layers) * np.prod(shape)) < 1.6
+
+
+async def heap_peak_and_result(_device, model, files, feeds, limit):
+    from js import Blob
+    from pyodide.ffi import to_js
+
+    device = await wk.request_device(default_limits=True)
+    device.info.limits["maxStorageBufferBindingSize"] = limit
+    blobs = {name: Blob.new(to_js([data])) for name, data in files.items()}
+    with patch("wgkernels.onnx.loading.external.MAX_BYTES_AT_HAND", 0):
+        await wk.InferenceSession.create(model, device=device, external_data=blobs)  # Imports take room too.
+        tracemalloc.start()
+        try:
+            session = await wk.InferenceSession.create(model, device=device, external_data=blobs)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+    return peak, (await session.run(None, feeds))[0]
+
+
+@pytest.mark.parametrize(
+    "nodes, scales, most_copies",
+    [
+        ("f = DequantizeLinear(w, s)  y = Gather(f, ids)", (), 1),
+        ("f = DequantizeLinear(w, s)  b = DequantizeLinear(bias, s)  y = Gemm<transB = 1>(x, f, b)", (), 1),
+        ("f = DequantizeLinear<block_size = 128>(w, s)  y = Gather(f, ids)", (4096, 8), 4),
+    ],
+)
+def test_a_weight_past_the_binding_limit_is_not_held_for_each_piece(gpu, nodes, scales, most_copies):
+    feeds = {"x": normal(1, 1024), "ids": np.int64([0, 2048, -1])}
+    weights = {"s": np.float32(1 + abs(normal(*scales))) / 8192, "bias": np.arange(4096, dtype=np.int32)}
+    model = with_integer_weights(make_model(nodes, signature(feeds), weights=weights), "int8", w=(4096, 1024))
+    (want,), files = on_the_desktop(model.SerializeToString(), feeds), moved_to_files(model, least_bytes=1024)
+    peak, got = gpu.call(heap_peak_and_result, model.SerializeToString(), files, feeds, 1 << 19)
+    np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5, strict=True)
+    assert peak < most_copies * len(files["w"])
 
 
 @pytest.mark.parametrize("per_channel", [False, True])

@@ -119,7 +119,8 @@ def test_quantized_weights_give_what_their_real_values_do(gpu, dtype, scale_shap
     real = random_inputs("LSTM", 6, 3, 10, 12, directions=2)
     inputs = dict(real)
     for port in "WR":
-        inputs[port] = any_bytes(dtype, 2, real[port].shape[2], 48)
+        # On AVX2, onnxruntime saturates unless signed weights have 7 bits.
+        inputs[port] = any_bytes(dtype, 2, real[port].shape[2], 48) // (2 if dtype is np.int8 else 1)
         inputs[f"{port}_scale"] = (1 + np.abs(normal(*scale_shape))) / 1000
         inputs[f"{port}_zero_point"] = np.full(scale_shape, 120 if dtype is np.uint8 else 0, dtype)
         scale, zero = (inputs[f"{port}_{part}"].reshape(2, 1, -1) for part in ("scale", "zero_point"))

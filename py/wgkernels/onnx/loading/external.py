@@ -24,6 +24,8 @@ _BYTES_BETWEEN_WAITS = 256 << 20
 Write = Callable[[int, Bytes], None]
 """Takes a tensor's bytes in order, each run with its offset in the tensor. It may be told to start over from 0."""
 
+Take = Callable[[Array], object]
+
 
 class ExternalData:
     """Within its `async with` block the files are read, in the background. The block ends when all have arrived."""
@@ -33,6 +35,7 @@ class ExternalData:
         self._writes: dict[str, list[tuple[ExternalTensor, Write]]] = {
             tensor.location: [] for tensor in graph.external.values()
         }
+        self._takers: dict[ExternalTensor, list[Take]] = {}
         self._is_routed = asyncio.Event()
         self._bytes_since_wait = 0
 
@@ -50,6 +53,7 @@ class ExternalData:
             self._reading.cancel()
             self._reading.add_done_callback(lambda task: task.cancelled() or task.exception())
             self._writes.clear()
+            self._takers.clear()
 
     async def make_constants_if_small(self) -> None:
         graph = self._graph
@@ -63,23 +67,24 @@ class ExternalData:
         """Says where a tensor goes. It may go to several places, or to none."""
         self._writes[tensor.location].append((tensor, write))
 
-    def to_array(self, tensor: ExternalTensor, take: Callable[[Array], object]) -> None:
-        """`take` gets it once it is whole, and again if the file starts over."""
-        content = bytearray()
+    def to_array(self, tensor: ExternalTensor, take: Take) -> None:
+        """`take` gets it once it is whole, and again if the file starts over. All who want one array share it."""
+        if tensor.nbytes and tensor in self._takers:
+            self._takers[tensor].append(take)
+            return
+        takers = self._takers[tensor] = [take]
 
-        def write(offset: int, data: Bytes) -> None:
-            nonlocal content
-            if offset == 0:
-                content = _room_for(tensor)
-            copy_into(content, offset, data)
-            if offset + len(data) == len(content):
-                whole, content = content, bytearray()
-                take(tensor.from_bytes(whole))
+        def give(array: Array) -> None:
+            for each in takers:
+                each(array)
 
-        if tensor.nbytes:
-            self.to_bytes(tensor, write)
+        if tensor.conversion:
+            source, convert = tensor.conversion
+            self.to_array(source, lambda array: give(convert(array)))
+        elif tensor.nbytes:
+            self.to_bytes(tensor, _gathering(tensor, give))
         else:
-            take(tensor.from_bytes(content))
+            give(tensor.from_bytes(bytearray()))
 
     def release(self) -> None:
         """Every tensor has its place. Until then, the first piece waits."""
@@ -110,6 +115,21 @@ class ExternalData:
         if self._bytes_since_wait >= _BYTES_BETWEEN_WAITS:
             self._bytes_since_wait = 0
             await self._runtime.finished()
+
+
+def _gathering(tensor: ExternalTensor, take: Take) -> Write:
+    content = bytearray()
+
+    def write(offset: int, data: Bytes) -> None:
+        nonlocal content
+        if offset == 0:
+            content = _room_for(tensor)
+        copy_into(content, offset, data)
+        if offset + len(data) == len(content):
+            whole, content = content, bytearray()
+            take(tensor.from_bytes(whole))
+
+    return write
 
 
 def _room_for(tensor: ExternalTensor) -> bytearray:

@@ -75,7 +75,7 @@ class _Streamed:
         self._filling: Filling | None = None
         self._storage: Storage | None = None
         self._nbytes = tensor.nbytes
-        if tensor.convert is None and tensor.dtype == form and 0 < tensor.nbytes == self._count * form_bytes(form):
+        if not tensor.conversion and tensor.dtype == form and 0 < tensor.nbytes == self._count * form_bytes(form):
             external.to_bytes(tensor, self._write)
         else:
             external.to_array(tensor, self._upload)

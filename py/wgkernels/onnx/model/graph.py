@@ -178,7 +178,7 @@ class Graph:
     def add_as_bytes(self, source: str) -> str:
         """A stored constant of int8 as uint8, which the GPU holds packed."""
         tensor = self.external.get(source)
-        if tensor is None or tensor.convert:
+        if tensor is None or tensor.conversion:
             return self.add_converted(source, self.stored_shape(source), "uint8", _view_as_bytes)
         if (source, _view_as_bytes) not in self.by_content:  # It is the file's own bytes, so it may stream.
             self.by_content[source, _view_as_bytes] = self._add_external(tensor._replace(dtype="uint8"))

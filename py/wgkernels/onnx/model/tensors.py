@@ -44,7 +44,7 @@ class ExternalTensor(NamedTuple):
     location: str
     offset: int
     length: int | None
-    convert: Callable[[bytearray], Array] | None = None
+    conversion: Conversion | None = None
     """Makes the array, if its bytes are not those in the file."""
 
     @property
@@ -52,18 +52,22 @@ class ExternalTensor(NamedTuple):
         return math.prod(self.shape) * np.dtype(self.dtype).itemsize if self.length is None else self.length
 
     def from_bytes(self, data: bytearray) -> Array:
-        return self.convert(data) if self.convert else _from_bytes(memoryview(data), self.dtype, self.shape, self.name)
+        return _from_bytes(memoryview(data), self.dtype, self.shape, self.name)
 
     def rows(self, start: int, end: int) -> ExternalTensor:
         shape, row_bytes = (end - start, *self.shape[1:]), math.prod(self.shape[1:]) * np.dtype(self.dtype).itemsize
-        if self.convert or self.nbytes != self.shape[0] * row_bytes:
+        if self.conversion or self.nbytes != self.shape[0] * row_bytes:
             return self.converted(lambda array: array[start:end].copy(), self.dtype, shape)
         return self._replace(shape=shape, offset=self.offset + start * row_bytes, length=None)
 
     def converted(self, convert: Callable[[Array], Array], dtype: str, shape: tuple[int, ...]) -> ExternalTensor:
         """`convert` will give an array of this dtype and shape."""
-        tensor = self._replace(dtype=dtype, shape=shape, length=self.nbytes)
-        return tensor._replace(convert=lambda data: convert(self.from_bytes(data)))
+        return self._replace(dtype=dtype, shape=shape, length=self.nbytes, conversion=Conversion(self, convert))
+
+
+class Conversion(NamedTuple):
+    source: ExternalTensor
+    convert: Callable[[Array], Array]
 
 
 def dtype_of(code: object) -> str:

@@ -29,6 +29,8 @@ def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Ste
     if carry_as_float32(graph, ["float64"] if "shader-f16" in info.features else ["float64", "float16"]):
         yield from simplify(graph)
     yield from require_support(graph, info)
+    # Packing takes a weight into the heap, so it works on pieces. Some weights can be cut only once they are packed.
+    split_weights(graph, largest_binding(info))
     yield from pack_quantized_weights(graph)
     split_weights(graph, largest_binding(info))
     _drop_unread_weights(graph)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -19,6 +18,8 @@ _DEQUANTIZE = "ai.onnx.DequantizeLinear"
 # A smaller weight saves too little for one more shader, and smaller filters for one more dispatch in each run.
 _LEAST_VALUES = 2**14
 _LEAST_FILTER_VALUES = 2**16
+# A shorter line's scale and padding would take what packing saves.
+_LEAST_LENGTH = 32
 
 Producers = Mapping[str, Node]
 
@@ -50,8 +51,8 @@ def _on_packed_weights(node: Node, graph: Graph, producers: Producers) -> list[N
 
 
 def _lines(e: Expansion, dequantize: Node, axis: int, least: int) -> Lines | None:
-    is_worth_it = dequantize.op_id == _DEQUANTIZE and math.prod(e.graph.stored_shape(dequantize.inputs[0])) >= least
-    return lines_of(dequantize, axis, e.graph) if is_worth_it else None
+    lines = lines_of(dequantize, axis, e.graph) if dequantize.op_id == _DEQUANTIZE else None
+    return lines if lines and lines.length >= _LEAST_LENGTH and lines.number * lines.length >= least else None
 
 
 def _matrix_lines(e: Expansion, producers: Producers, name: str, axis: int) -> Lines | None:
