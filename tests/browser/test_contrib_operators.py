@@ -44,3 +44,10 @@ def test_a_node_agrees_with_onnxruntime(gpu, op_id, shapes, attrs, positions):
     ours, theirs = both_runtimes(gpu, op_id, inputs, attrs, outputs)
     for got, want in zip(ours, theirs, strict=True):
         np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+def test_gated_add(gpu):
+    x, y, gate = normal(*ROWS), normal(*ROWS), normal(3, 50, 1)
+    inputs = dict(zip(load_builtin("com.microsoft.GatedAdd").inputs, (x, y, gate), strict=True))
+    gpu.check_every_variant("com.microsoft.GatedAdd", inputs, want=x + y * gate)

@@ -201,13 +201,14 @@ def test_conv_transpose_crops_to_a_size(gpu, attrs, pads):
 
 
 @full_device
-@pytest.mark.parametrize("further", [[], ["B", "mask"]])
+@pytest.mark.parametrize("further", [[], ["B"], ["mask"], ["B", "mask"]])
 def test_deform_conv_agrees_with_onnxruntime(gpu, further):
     attrs = {"group": 2, "offset_group": 3, "strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 1, 2]}
     inputs = {"X": normal(2, 6, 9, 13), "W": normal(40, 3, 3, 2), "offset": 3 * normal(2, 36, 5, 13)}
     inputs |= {name: {"B": normal(40), "mask": normal(2, 18, 5, 13)}[name] for name in further}
     [ours], [theirs] = both_runtimes(gpu, "ai.onnx.DeformConv", inputs, attrs, ["Y"])
     np.testing.assert_allclose(ours, theirs, atol=3e-5, strict=True)
+    gpu.check_every_variant("ai.onnx.DeformConv", inputs, attrs=attrs, want=theirs)
 
 
 @baseline_device
@@ -231,9 +232,8 @@ def test_conv_integer(gpu, zero_points):
     centred_w = w - f64(zeros["w"]).reshape(6, 1, 1, 1) * ("w" in zero_points)
     want = convolve(x - f64(zeros["x"]) * ("x" in zero_points), centred_w, **attrs)
     gpu.check_every_variant("ai.onnx.ConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
-    if len(zero_points) != 1:
-        inputs["w"], attrs["signed_weights"] = w.view(np.uint8), True
-        gpu.check_every_variant("wgkernels.PackedConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
+    inputs["w"], attrs["signed_weights"] = w.view(np.uint8), True
+    gpu.check_every_variant("wgkernels.PackedConvInteger", inputs, attrs=attrs, want=want.astype(np.int32))
 
 
 @baseline_device
@@ -246,7 +246,10 @@ def test_qlinear_conv(gpu, dtype, biased):
     inputs |= {"w_zero_point": np.int8(1), "y_scale": np.float32(2), "y_zero_point": zero}
     sums = convolve(f64(x) - zero, f64(w) - 1) + bias[:, None, None] * biased
     want = (np.rint(sums * w_scale[:, None, None] / 4) + zero).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
-    gpu.check_every_variant("ai.onnx.QLinearConv", inputs | ({"B": bias} if biased else {}), want=want.astype(dtype))
+    inputs, want = inputs | ({"B": bias} if biased else {}), want.astype(dtype)
+    gpu.check_every_variant("ai.onnx.QLinearConv", inputs, want=want)
+    inputs["w"] = w.view(np.uint8)
+    gpu.check_every_variant("wgkernels.PackedQLinearConv", inputs, attrs={"signed_weights": True}, want=want)
 
 
 @full_device

@@ -48,6 +48,21 @@ def test_a_norm_and_a_product(gpu, shape, n, skips):
     gpu.check_every_variant("wgkernels.NormMatMulNBits", inputs, attrs=sizes(shape[-1], n), want=want)
 
 
+@pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize("zero_point", [8, 5])
+@pytest.mark.parametrize("skips, totals", [(False, False), (True, False), (True, True)])
+def test_each_form_of_a_norm_and_a_product(gpu, skips, totals, zero_point, biased):
+    inputs, x, total = rows((1, 32), np.float32, ["skip"] * skips + ["norm_scale"])
+    inputs["B"], inputs["scales"], matrix = weights(32, 4, zero_point=zero_point)
+    if zero_point != 8:
+        inputs["zero_points"] = np.full_like(inputs["scales"], zero_point)
+    if biased:
+        inputs["bias"] = normal(4)
+    want = {"Y": x @ matrix + inputs.get("bias", 0)} | (total if totals else {})
+    gpu.check_every_variant("wgkernels.NormMatMulNBits", inputs, attrs=sizes(32, 4), want=want)
+
+
 @pytest.mark.parametrize(
     "shape, gate, ports",
     [((3, 75), "Silu", ["skip", "norm_scale"]), ((1, 64), "Gelu", ["norm_scale"]), ((96,), "FastGelu", [])],
@@ -59,6 +74,8 @@ def test_a_gate(gpu, shape, gate, ports):
     want = {"Y": GATES[gate](x @ first) * (x @ second)} | total
     attrs = sizes(shape[-1], 300) | {"gate": gate}
     gpu.check_every_variant("wgkernels.GatedMatMulNBits", inputs, attrs=attrs, want=want)
+    if total:
+        gpu.check_every_variant("wgkernels.GatedMatMulNBits", inputs, attrs=attrs, want={"Y": want["Y"]})
 
 
 PRODUCT = "com.microsoft.MatMulNBits<K = 64, N = 64, bits = 4, block_size = 32>"

@@ -66,7 +66,15 @@ def test_every_port_fits_the_default_limits(gpu):
 
 
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
-@pytest.mark.parametrize("row", [((70, 160), 72, 4, 32, None, False), ((2, 5, 236), 67, 4, 64, "packed", True)])
+@pytest.mark.parametrize(
+    "row",
+    [
+        ((70, 160), 72, 4, 32, None, False),
+        ((2, 5, 236), 67, 4, 64, "packed", True),
+        ((20, 64), 8, 4, 32, None, True),
+        ((20, 64), 8, 4, 32, "packed", False),
+    ],
+)
 def test_an_accuracy_level_of_4_rounds_each_32_values_of_a_to_bytes(gpu, row):
     """Rows that are whole multiples of their steps lose nothing, so every variant agrees."""
     inputs, attrs, _ = problem(*row, np.float32)
@@ -87,7 +95,7 @@ REORDERED = [((5, 96), 12, 4, 32, zeros, zeros == "packed") for zeros in (None, 
 
 
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
-@pytest.mark.parametrize("row", [*REORDERED, ((3, 41), 7, 8, 16, "packed", False)])
+@pytest.mark.parametrize("row", [*REORDERED, ((3, 41), 7, 8, 16, "packed", False), ((3, 41), 7, 8, 16, None, True)])
 def test_g_idx_names_the_block_of_each_weight(gpu, row):
     inputs, attrs, want = problem(*row, np.float32, reordered=True)
     gpu.check_every_variant(OP, inputs, attrs=attrs | {"weight_prepacked": 0}, want=want)

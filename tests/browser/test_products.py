@@ -81,6 +81,18 @@ def test_a_bias_and_an_activation(gpu, op, attrs, activation, biased):
     gpu.check_every_variant(op, inputs, attrs=attrs, want=activation(f64(a) @ f64(b) + f64(c) * biased))
 
 
+@pytest.mark.parametrize(
+    "op, activation",
+    [
+        *((op, np.positive) for op in ("ai.onnx.Gemm", "wgkernels.Linear", "wgkernels.SplitGemm")),
+        ("com.microsoft.GemmFastGelu", fast_gelu),
+    ],
+)
+def test_one_row_without_a_bias(gpu, op, activation):
+    a, b = normal(1, 8), normal(8, 12)
+    gpu.check_every_variant(op, {"A": a, "B": b}, want=activation(f64(a) @ f64(b)))
+
+
 @pytest.mark.parametrize("dtype, rows, columns", [(np.uint8, (), (136,)), (np.int8, (2, 6, 1), ())])
 def test_qlinear_matmul(gpu, dtype, rows, columns):
     """The scales are powers of two, so that the result is exact, with ties to round."""

@@ -101,6 +101,7 @@ def test_an_operator_on_quantized_values_agrees_with_onnxruntime(gpu, op, shapes
     # onnxruntime multiplies by ratios of the scales, so next to a tie it may round the other way.
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1, strict=True)
     assert np.mean(ours != theirs) < 1e-3
+    np.testing.assert_array_equal(*gpu.run(op_id, inputs, attrs=attrs, variant="elementwise").values(), ours)
 
 
 @on_one_device

@@ -1,10 +1,13 @@
 """The products of bytes by 8-bit weights, against NumPy in int64, and as a model's nodes against onnxruntime."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
 import wgkernels as wk
 from tests.browser.one_node import both_runtimes
+from tests.browser.whole_model import run_model
 from tests.support.arrays import any_bytes, f64, normal
 from tests.support.onnx_graphs import make_model, prepared, signature
 
@@ -61,7 +64,7 @@ def test_packed_weights_give_exact_sums(gpu, a_shape, b_shape, a_type, b_type, z
         (True, (2, 7), 40, "ab", True),
         (False, (2, 7), 40, "", False),
         (False, (2, 7), 37, "aB", True),
-        *((True, (1,), 16, zero_points, biased) for zero_points in ("", "a", "b", "ab") for biased in (False, True)),
+        *product([False, True], [(1,)], [16], ["", "a", "b", "ab"], [False, True]),
     ],
 )
 def test_sums_to_floats(gpu, packed, rows, columns, zero_points, biased):
@@ -109,26 +112,27 @@ def test_qgemm(gpu, packed, transposed, c_shape, dtype):
 
 @pytest.mark.parametrize("biased", [False, True])
 @pytest.mark.parametrize("zero_points", ["", "b"])
-def test_one_row_of_floats_by_packed_weights(gpu, zero_points, biased):
+@pytest.mark.parametrize("packed", [False, True])
+def test_one_row_of_floats(gpu, packed, zero_points, biased):
     inputs, _ = bytes_by_bytes((1, 8), (8, 16), U8, I8, zero_points)
     levels = np.array([[0, 255, 7, 90, 131, 64, 200, 18]])
     inputs |= {"A": np.float32(levels / 8), "b_scale": scales(16)} | ({"bias": normal(16)} if biased else {})
     want = levels / 8 @ (np.int64(inputs["B"]) - inputs.get("b_zero_point", 0)) * inputs["b_scale"]
-    check(gpu, "DynamicQuantizeMatMul", inputs, want + inputs.get("bias", 0), packed=True)
+    check(gpu, "DynamicQuantizeMatMul", inputs, want + inputs.get("bias", 0), packed=packed)
 
 
 @pytest.mark.parametrize(
-    "name, added, quantized",
-    [("QLinearMatMul", False, True), *(("QGemm", added, quantized) for added in (0, 1) for quantized in (0, 1))],
+    "name, packed, added, quantized",
+    [("QLinearMatMul", True, False, True), *product(["QGemm"], *[[False, True]] * 3)],
 )
-def test_one_row_by_packed_weights_is_rescaled(gpu, name, added, quantized):
+def test_one_row_is_rescaled(gpu, name, packed, added, quantized):
     inputs, sums = bytes_by_bytes((1, 8), (8, 16), U8, I8)
     inputs |= {"a_scale": np.float32(1 / 64), "b_scale": scales(16)} | ({"C": np.int32([500])} if added else {})
     want = np.float32((sums + inputs.get("C", 0)) * inputs["b_scale"] / 64)
     if quantized:
         inputs |= {"y_scale": np.float32(4), "y_zero_point": U8(120)}
         want = U8((np.rint(want / 4) + 120).clip(0, 255))
-    check(gpu, name, inputs, want, packed=True)
+    check(gpu, name, inputs, want, packed=packed)
 
 
 def small_weights(*shape):
@@ -189,10 +193,6 @@ MODELS = [
     (f"{FIXED}  y = QLinearConv(q, scale, zero, filters, scale, zero, scale, zero)", "QLinearConv"),
     (f"{FIXED}  y = QLinearMatMul(q, scale, zero, w, w_scale, w_zero, scale, zero)", "QLinearMatMul"),
 ]
-
-
-async def run_model(device, model, feeds):
-    return await (await wk.InferenceSession.create(model, device=device)).run(None, feeds)
 
 
 @pytest.mark.parametrize("nodes, name", MODELS, ids=[name for _, name in MODELS])

@@ -40,5 +40,7 @@ def test_the_contrib_operator_in_a_model_agrees_with_onnxruntime(gpu, from_start
     x, angles = normal(2, 50, 48), caches(90, 8)
     positions = np.arange(31, 81)[None] if from_start else scattered_positions(2, 50)
     inputs = {"input": x, "position_ids": np.array([31]) if from_start else positions, **angles}
+    want = by_token(rotate(by_head(x, 3), *angles.values(), positions))
+    gpu.check_every_variant(CONTRIB, inputs, want=want)
     for (got,) in both_runtimes(gpu, CONTRIB, inputs, {}, ["output"]):
-        np.testing.assert_allclose(got, by_token(rotate(by_head(x, 3), *angles.values(), positions)), atol=1e-6)
+        np.testing.assert_allclose(got, want, atol=1e-6)
