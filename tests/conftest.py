@@ -14,6 +14,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "timeout(seconds): how long the browser may take over one call of this test")
     config.addinivalue_line("markers", "full_device: set on each test that takes the device with every feature")
+    config.addinivalue_line("markers", "slow: a long sweep or a whole program, which a plain run leaves out")
     config.addinivalue_line("markers", "slow_to_compile: CI runs it on one adapter, where both devices share shaders")
 
 
@@ -27,7 +28,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_slow(item):
-    return item.path.parent.name == "web" or any(map(item.get_closest_marker, ("full_device", "slow_to_compile")))
+    marks = "full_device", "slow", "slow_to_compile"
+    return item.path.parent.name == "web" or any(map(item.get_closest_marker, marks))
 
 
 @pytest.hookimpl(tryfirst=True)

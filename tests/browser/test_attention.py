@@ -62,6 +62,7 @@ def test_attention_in_each_form(gpu, dtype, past, masked):
 
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
 @pytest.mark.parametrize("size, value_size", [(1, 3), (60, 64), (76, 36), (256, 256), (13, 255), (512, 512)])
+@pytest.mark.slow
 def test_sizes_of_head_fit_the_default_limits(gpu, size, value_size):
     inputs = heads(19, 300, size, batch=1, value_size=value_size)
     gpu.check_every_variant(ATTENTION, inputs, want=attend(*inputs.values()))

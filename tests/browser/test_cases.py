@@ -125,6 +125,7 @@ async def test_a_profile_ends_with_a_block_that_raises(device):
 
 
 @pytest.mark.parametrize("op_id", [op for op in wk.list_kernels() if (builtin_folder(op) / "test.json").exists()])
+@pytest.mark.slow
 async def test_a_builtin_package_passes_its_own_cases(device, op_id):
     report = await cases.test(op_id, device=device)
     others = [result for result in report.results if result.status != "passed"]

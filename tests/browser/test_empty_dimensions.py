@@ -149,6 +149,7 @@ def on_matrices_if_any(gpu, op_id, call):
 
 
 @pytest.mark.parametrize("name, size", CASES)
+@pytest.mark.slow
 def test_an_empty_dimension(gpu, name, size):
     op_id = BY_NAME[name].op_id
     call = on_matrices_if_any(gpu, op_id, BY_NAME[name].call(**{size: 0}))

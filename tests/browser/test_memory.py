@@ -32,6 +32,7 @@ async def footprint(device, seen):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 async def test_memory_is_flat_over_100_000_calls_on_1_000_shapes():
     async def use(rounds):
         for _ in range(rounds):
@@ -111,6 +112,7 @@ def address(array):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.slow
 async def test_a_gibibyte_goes_up_and_comes_back_from_above_2_gib_in_the_heap():
     device = await wk.request_device()
     # SwiftShader refuses the whole of its limit.

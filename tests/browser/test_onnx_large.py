@@ -63,6 +63,7 @@ async def run_with_a_low_limit(_device, model, files, all_ids):
 
 @pytest.mark.parametrize("name", GRAPHS)
 @pytest.mark.parametrize("is_streamed", [False, True])
+@pytest.mark.slow
 def test_a_model_is_split_for_the_user(gpu, name, is_streamed):
     onnxruntime = pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
     model = make_model(GRAPHS[name], "int64[batch, tokens] ids", weights=WEIGHTS)

@@ -63,6 +63,7 @@ def is_widened(model):
 
 @pytest.mark.parametrize("name", PACKED)
 @pytest.mark.parametrize("dtype, zero_points", [("int8", True), ("uint8", False), ("int4", False), ("uint4", True)])
+@pytest.mark.slow
 def test_a_weight_stays_packed(gpu, name, dtype, zero_points):
     model = quantized_model(PACKED[name], dtype, zero_points=zero_points)
     assert not is_widened(model)

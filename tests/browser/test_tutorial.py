@@ -41,6 +41,7 @@ def start_server(script, cleanup):
     return re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline().decode())[1]
 
 
+@pytest.mark.slow
 def test_the_tutorial_ends_in_a_served_package_with_two_variants(wgkernels, tmp_path):
     port, printed = "8000", ""
     with ExitStack() as cleanup:
