@@ -4,21 +4,17 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
+from tests.browser.whole_model import run_model
 from tests.support.arrays import f64, normal
 from tests.support.onnx_graphs import make_model, signature
 
 pytestmark = pytest.mark.parametrize("gpu", ["full"], indirect=True)
 
 
-async def run_model(device, model, feeds):
-    session = await wk.InferenceSession.create(model, device=device)
-    return (await session.run(None, feeds))[0]
-
-
 def einsum(gpu, equation, operands):
     feeds = {f"x{position}": operand for position, operand in enumerate(operands)}
     model = make_model(f'y = Einsum<equation = "{equation}">({", ".join(feeds)})', signature(feeds))
-    return gpu.call(run_model, model.SerializeToString(), feeds)
+    return gpu.call(run_model, model.SerializeToString(), feeds)[0]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import wgkernels as wk
+from tests.browser.whole_model import run_model
 from tests.support.arrays import normal
 from tests.support.onnx_reference import reference
 
@@ -88,11 +89,6 @@ def test_tile(gpu, shape, repeats):
 def test_split(gpu, attrs, start, stop):
     x = data(90, 22, 12)
     check(gpu, "Split", {"input": x}, x[:, start:stop], axis=-2, **attrs)
-
-
-async def run_model(device, model, feeds):
-    session = await wk.InferenceSession.create(model, device=device)
-    return await session.run(None, feeds)
 
 
 def test_a_model_splits_and_joins_any_number_of_parts(gpu):

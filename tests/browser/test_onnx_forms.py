@@ -59,6 +59,7 @@ def test_floats_that_the_device_lacks_pass_through_casts(gpu, nodes, external):
 
 
 _TABLE = "y = com.microsoft.GatherBlockQuantized<block_size = 16, quantize_axis = {}>(w, at, s{})"
+_PRODUCT = "f = DequantizeLinear<axis = 0, block_size = 16>(w, s{})  y = MatMul(x, f)"
 
 
 @pytest.mark.parametrize("dtype", ["int4", "uint4"])
@@ -71,7 +72,8 @@ _TABLE = "y = com.microsoft.GatherBlockQuantized<block_size = 16, quantize_axis 
         (_TABLE.format(1, ""), (4, 48), (4, 3), False),
         (_TABLE.format(1, ", z"), (4, 48), (4, 3), True),
         (_TABLE.format(0, ", z"), (20, 5), (2, 5), False),
-        ("f = DequantizeLinear<axis = 0, block_size = 16>(w, s, z)  y = MatMul(x, f)", (40, 6), (3, 6), True),
+        (_PRODUCT.format(""), (40, 6), (3, 6), True),
+        (_PRODUCT.format(", z"), (40, 6), (3, 6), False),
     ],
 )
 def test_integers_of_four_bits(gpu, dtype, nodes, shape, blocks, external):

@@ -13,10 +13,10 @@ async def run_model(device, model, feeds, files=None):
 
 
 def on_the_desktop(content, feeds):
-    onnxruntime = pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(content, options).run(None, feeds)
+    pytest.importorskip("onnxruntime", reason="desktop onnxruntime gives the expected values")
+    from tests.support.onnx_models import desktop_session
+
+    return desktop_session(content).run(None, feeds)
 
 
 def compare(gpu, model, feeds, *, atol=1e-5, external=False):

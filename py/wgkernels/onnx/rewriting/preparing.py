@@ -31,8 +31,8 @@ def open_graph(content: bytes | bytearray | memoryview, info: DeviceInfo) -> Ste
     yield from require_support(graph, info)
     # Packing takes a weight into the heap, so it works on pieces. Some weights can be cut only once they are packed.
     split_weights(graph, largest_binding(info))
-    yield from pack_quantized_weights(graph)
-    split_weights(graph, largest_binding(info))
+    if (yield from pack_quantized_weights(graph)):
+        split_weights(graph, largest_binding(info))
     _drop_unread_weights(graph)
     return graph
 

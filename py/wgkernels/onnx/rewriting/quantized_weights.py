@@ -24,10 +24,11 @@ _LEAST_LENGTH = 32
 Producers = Mapping[str, Node]
 
 
-def pack_quantized_weights(model: Graph) -> Steps[None]:
+def pack_quantized_weights(model: Graph) -> Steps[bool]:
+    """False if the model dequantizes nothing, and so is as it was."""
+    if not any(node.op_id == _DEQUANTIZE for node in model.all_nodes()):
+        return False
     producers = {name: node for node in model.all_nodes() for name in node.outputs}
-    if not any(node.op_id == _DEQUANTIZE for node in producers.values()):
-        return
     graphs = list(model.with_subgraphs())
     for graph in graphs:
         nodes = []
@@ -37,6 +38,7 @@ def pack_quantized_weights(model: Graph) -> Steps[None]:
         graph.nodes = nodes
     for graph in reversed(graphs):
         graph.nodes = needed_for(graph.output_names, graph.nodes)
+    return True
 
 
 def _on_packed_weights(node: Node, graph: Graph, producers: Producers) -> list[Node]:
