@@ -13,7 +13,7 @@ Expression: TypeAlias = "str | int | float | bool | Sequence[Expression] | Mappi
 Derive: TypeAlias = Mapping[str, Expression]
 """Named values, each of which sees those before it."""
 
-Choice = TypeVar("Choice")
+Choice_co = TypeVar("Choice_co", covariant=True)
 
 
 def quoted(constant: str) -> str:
@@ -52,15 +52,15 @@ def has_shape(port: str, shape: str, meaning: str) -> Check:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule(Generic[Choice]):
+class Rule(Generic[Choice_co]):
     """One row of a table of choices. `use` is an expression, or a dataclass of them, such as a tile."""
 
     when: str = "true"
     why: str
-    use: Choice
+    use: Choice_co
 
 
-def first_match(*rules: Rule[Choice]) -> str:
+def first_match(*rules: Rule[Choice_co]) -> str:
     """The choice of the first rule that holds. The last has no condition. A dataclass becomes a mapping."""
     *conditional, last = rules
     if last.when != "true":

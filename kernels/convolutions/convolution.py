@@ -10,7 +10,8 @@ from kernels.convolutions.geometry import AS_PRODUCT, FIELDS, PLANNING, Geometry
 from kernels.convolutions.methods import Sources, direct, in_place, interleaved
 from kernels.convolutions.results import Results
 from kernels.convolutions.winograd import winograd
-from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
+from kernels.products.costs import WINDOWS, WINDOWS_ON_MATRICES
+from kernels.products.on_matrices import FLOAT_MATRIX, matrix_tile, on_matrices
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.tiled import tiled
 from kernels.products.weights import WEIGHT_FORM
@@ -67,13 +68,14 @@ def convolution(
         product = product.followed_by(after(form, product))
         suffix = "".join(_SUFFIXES[name] for name in form.present).replace("_x_w", "_xw")
         operands = in_place(sources, form)
-        variants.append(tiled(f"blocks{suffix}", product, operands))
+        variants.append(tiled(f"blocks{suffix}", product, operands, WINDOWS))
         if sources.is_regular:
             variants.append(direct(f"direct{suffix}", product, operands))
         if sources == Sources():
             variants.append(winograd(f"winograd{suffix}", product))
         if uses_matrices:
-            variants.append(on_matrices(f"blocks_sgmat{suffix}", product, interleaved(sources)))
+            tile = matrix_tile(WINDOWS_ON_MATRICES)
+            variants.append(on_matrices(f"blocks_sgmat{suffix}", product, interleaved(sources), tile))
     return Operator(
         op_id,
         description=description,

@@ -19,12 +19,15 @@ def count_blocks(rows: str = "gemmM", columns: str = "gemmN") -> Derive:
     }
 
 
-PLANNED_BLOCKS = "(products * ceilDiv(plannedM, blockM) * ceilDiv(plannedN, blockN))"
-
-
 def at_most(*limits: str) -> str:
     """A number of slices: the caller's, or else as many as all the limits allow."""
     return f"tunables.SLICES or max(1, min({', '.join(limits)}))"
+
+
+def busy_slices(rows: str = "plannedM", columns: str = "plannedN") -> str:
+    """As many slices as give each core the `blocks_per_core` of the `tile`."""
+    blocks = f"max(1, products * ceilDiv({rows}, blockM) * ceilDiv({columns}, blockN))"
+    return at_most("mostSlices", f"floor(tile.blocks_per_core * cores / {blocks})")
 
 
 def split_k(wanted: str, *, depth: str = "gemmK", longest: str | None = None) -> Derive:

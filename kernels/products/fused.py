@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from kernels.compose import FLOATS, Derive, Form, Operator, Port, Variant, forms, merged, u32
+from kernels.products.costs import DENSE, DENSE_ON_MATRICES
 from kernels.products.dense import both, in_place, lines_of, padded
 from kernels.products.epilogue import Epilogue
 from kernels.products.layouts import TWO_MATRICES, Layout
-from kernels.products.on_matrices import FLOAT_MATRIX, on_matrices
+from kernels.products.on_matrices import FLOAT_MATRIX, matrix_tile, on_matrices
 from kernels.products.product import TUNABLES, Product, product_basics, product_parts
 from kernels.products.thin import thin
 from kernels.products.tiled import tiled
@@ -29,7 +30,9 @@ _THIN_PIECE = "8 if dtypes.T == 'f16' and aLength % 8 == 0 and bLength % 8 == 0 
 
 _PADDED_OPERANDS = MatrixMethod(
     derive=FLOAT_MATRIX,
-    variant=lambda id, product: on_matrices(id, product, both(padded("a"), padded("b"))),
+    variant=lambda id, product: on_matrices(
+        id, product, both(padded("a"), padded("b")), matrix_tile(DENSE_ON_MATRICES)
+    ),
     serves_few_rows="matrix is not none",
 )
 
@@ -66,7 +69,7 @@ def fused_product(
         )
         for name, when in (named_cases or {"blocks": []}).items():
             case = replace(product, when=[*product.when, *when])
-            variants += [matrices.variant(f"{name}_sgmat{suffix}", case), tiled(name + suffix, case, operands)]
+            variants += [matrices.variant(f"{name}_sgmat{suffix}", case), tiled(name + suffix, case, operands, DENSE)]
     return Operator(
         op_id,
         description=description,

@@ -8,9 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kernels.compose import Derive, Requires, Rule, Step, Variant, first_match, merged, only_if, workgroups
+from kernels.compose import Derive, Requires, Rule, Step, Variant, merged, only_if, workgroups
 from kernels.compose.matrices import MATRIX_FEATURES, MATRIX_SUPPORT, best_matrix, matrices_work
-from kernels.products.blocks import at_most, count_blocks, split_k
+from kernels.products.blocks import busy_slices, count_blocks, split_k
+from kernels.products.costs import Costs
+from kernels.products.estimates import Blocks, choose_tile
 from kernels.products.product import Operands, Product
 
 FLOAT_MATRIX = merged(MATRIX_SUPPORT, {"matrix": best_matrix(("$dtypes.T", "f32"), ("f32", "f32"))})
@@ -18,17 +20,18 @@ FLOAT_MATRIX = merged(MATRIX_SUPPORT, {"matrix": best_matrix(("$dtypes.T", "f32"
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatrixTile:
-    block: tuple[int, int]
-    """The rows and columns of a workgroup's sums."""
+class MatrixTile(Blocks):
     per_subgroup: tuple[int, int]
     depth: int
     """How much of K is staged in workgroup memory at once."""
 
 
+SPAN = ("spanM", "spanN")
+"""The extent that the blocks cover."""
+
 _EXTENT: Derive = {"allM": "ceilDiv(plannedM, matrix.M)", "allN": "ceilDiv(plannedN, matrix.N)"}
 
-_NO_EDGE: Derive = {"spanM": "allM", "spanN": "allN", "coveredM": "gemmM", "coveredN": "gemmN"}
+_NO_EDGE: Derive = {"hasEdge": False, "spanM": "allM", "spanN": "allN", "coveredM": "gemmM", "coveredN": "gemmN"}
 
 # One or two rows or columns past whole large blocks are left to a pass of small ones, where that saves a round.
 _EDGE: Derive = {
@@ -42,83 +45,53 @@ _EDGE: Derive = {
     "coveredN": "min(gemmN, spanN * matrix.N) if hasEdge else gemmN",
 }
 
-# A load is the blocks of a size that each core would get, or 0 where that size does not fit.
-_LOADS: Derive = {
-    "canStage": "sharedBytes >= 32768",
-    "largeRows": "products * ceilDiv(spanM, 8) / cores if canStage and min(spanM, spanN) > 4 else 0",
-    "mediumRows": "products * ceilDiv(spanM, 4) / cores if canStage and spanM > 2 and spanN > 4 else 0",
-    "smallLoad": "products * ceilDiv(spanM, 2) * ceilDiv(spanN, 4) / cores if canStage and spanN > 2 else 0",
-    "largeLoad": "largeRows * ceilDiv(spanN, 8)",
-    "doubleLoad": "largeRows * ceilDiv(spanN, 16)",
-    "mediumLoad": "mediumRows * ceilDiv(spanN, 8)",
+CANNOT_STAGE = Rule(
+    when="sharedBytes < 32768",
+    why="The largest that fits the default workgroup memory.",
+    use=MatrixTile(block=(4, 4), per_subgroup=(2, 2), depth=2, blocks_per_core=2),
+)
+
+_CANDIDATES = {
+    "smallest": MatrixTile(block=(2, 2), per_subgroup=(1, 1), depth=4),
+    "small": MatrixTile(block=(2, 4), per_subgroup=(1, 2), depth=4),
+    "medium": MatrixTile(block=(4, 8), per_subgroup=(2, 4), depth=2),
+    "wide": MatrixTile(block=(4, 12), per_subgroup=(2, 4), depth=2),
+    "large": MatrixTile(block=(8, 8), per_subgroup=(4, 4), depth=2),
+    "double": MatrixTile(block=(8, 16), per_subgroup=(4, 4), depth=2),
+}
+_NEEDS = {
+    # WebGPU wants a workgroup with matrices to be a multiple of the largest subgroup, whatever size it pins.
+    "wide": "not hasEdge and 6 * subgroupSize % device.adapterInfo.subgroupMaxSize == 0",
+    "double": "sharedBytes >= 49152",
 }
 
-_LARGE_FILL_CORES = "largeLoad * mostSlices >= 0.75"
-_DOUBLE_FITS = "sharedBytes >= 49152 and spanN > 8"
-_DOUBLE_HALVES_ROUNDS = "2 * ceil(doubleLoad) <= ceil(largeLoad)"
-_SLICED_DOUBLE_FILL_CORES = "doubleLoad < 0.5 and doubleLoad * mostSlices >= 1"
-
-_TILES = [
-    Rule(
-        when="brief and canStage",
-        why="One shader serves all brief products.",
-        use=MatrixTile(block=(2, 4), per_subgroup=(1, 2), depth=4),
-    ),
+_RULES = [
+    Rule(when="brief and sharedBytes >= 32768", why="One shader serves all brief products.", use=_CANDIDATES["small"]),
     Rule(
         when="spanM == 1 and (mostSlices > 1 or spanN >= 24 * cores) and not bAlongK",
         why="One row of matrices waits on B, which wide blocks read in longer runs.",
-        use=MatrixTile(block=(1, 8), per_subgroup=(1, 2), depth=2),
+        use=MatrixTile(block=(1, 8), per_subgroup=(1, 2), depth=2, blocks_per_core=3),
     ),
     Rule(
         when="spanM == 1",
         why="One row of matrices needs narrow blocks to fill the cores.",
-        use=MatrixTile(block=(1, 4), per_subgroup=(1, 1), depth=4),
+        use=MatrixTile(block=(1, 4), per_subgroup=(1, 1), depth=4, blocks_per_core=3),
     ),
     Rule(
         when="spanM == 2 and spanN >= 5 * cores and sharedBytes >= 32768 and not bAlongK",
         why="Two rows by a very wide B wait on it too.",
-        use=MatrixTile(block=(2, 8), per_subgroup=(1, 2), depth=2),
+        use=MatrixTile(block=(2, 8), per_subgroup=(1, 2), depth=2, blocks_per_core=3),
     ),
     Rule(
         when="spanN == 1",
         why="A wider block would sum columns that are not there.",
-        use=MatrixTile(block=(4, 1), per_subgroup=(1, 1), depth=4),
+        use=MatrixTile(block=(4, 1), per_subgroup=(1, 1), depth=4, blocks_per_core=2),
     ),
+    CANNOT_STAGE,
     Rule(
-        when="mediumLoad > 1 and mediumRows * ceilDiv(spanN, 12) <= 1"
-        " and 6 * subgroupSize % device.adapterInfo.subgroupMaxSize == 0",
-        why="Half as wide again saves a second round. WebGPU wants a workgroup with matrices to be a multiple of the"
-        " largest subgroup, whatever size it pins.",
-        use=MatrixTile(block=(4, 12), per_subgroup=(2, 4), depth=2),
-    ),
-    Rule(
-        when=f"{_LARGE_FILL_CORES} and {_DOUBLE_FITS} and ({_DOUBLE_HALVES_ROUNDS} or {_SLICED_DOUBLE_FILL_CORES})",
-        why="A core runs two large blocks at once, or one that is twice as wide and stages less for its sums.",
-        use=MatrixTile(block=(8, 16), per_subgroup=(4, 4), depth=2),
-    ),
-    Rule(
-        when=_LARGE_FILL_CORES,
-        why="Large blocks keep most cores busy.",
-        use=MatrixTile(block=(8, 8), per_subgroup=(4, 4), depth=2),
-    ),
-    Rule(
-        when="mediumLoad > 0 and smallLoad * mostSlices > 2",
-        why="Medium blocks keep most cores busy.",
-        use=MatrixTile(block=(4, 8), per_subgroup=(2, 4), depth=2),
-    ),
-    Rule(
-        when="smallLoad > 4 or sharedBytes < 32768",
-        why="The largest that fits a narrow product, or the default workgroup memory.",
-        use=MatrixTile(block=(4, 4), per_subgroup=(2, 2), depth=2),
-    ),
-    Rule(
-        when="smallLoad * mostSlices >= 0.6",
-        why="Small blocks keep most cores busy.",
-        use=MatrixTile(block=(2, 4), per_subgroup=(1, 2), depth=4),
-    ),
-    Rule(
-        why="Most cores are idle, so the time is that of one block.",
-        use=MatrixTile(block=(2, 2), per_subgroup=(1, 1), depth=4),
+        when="(spanM <= 2 or spanN <= 4) and smallLoad > 4",
+        why="The largest that a narrow product fills.",
+        use=CANNOT_STAGE.use,
     ),
 ]
 
@@ -130,40 +103,19 @@ _SIZES: Derive = {
     "blockK": "tunables.BLOCK_K or (tile.depth if gemmK > 2 * matrix.K else 2) * matrix.K",
 }
 
-_BUSY_SLICES = [
-    Rule(
-        when="plannedBlocks < 0.6 * cores",
-        why="Slices fill one round, in which a core runs two blocks unless they are twice as wide.",
-        use="floor(cores / plannedBlocks) * "
-        "(2 if tile.block[1] < 16 and 2 * floor(cores / plannedBlocks) <= mostSlices else 1)",
-    ),
-    Rule(
-        when="spanM == 1 or sameShape(tile.block, [2, 8])",
-        why="One or two rows of matrices wait on memory, so each core gets three blocks to wait for.",
-        use="floor(3 * cores / plannedBlocks)",
-    ),
-    Rule(why="The blocks fill the cores.", use="1"),
-]
-
-_MOST_SLICES = "floor(gemmK / 384) if gemmK >= 2048 and maySplit else 1"
-_SLICES = at_most("mostSlices", first_match(*_BUSY_SLICES))
 _BLOCK_COUNTS = count_blocks("coveredM", "coveredN")
 
 
-def matrix_blocks(*, edge: bool = False, splits_k: bool = True, sizes: Derive = _SIZES) -> Derive:
-    """Chooses the blocks and the slices. With `edge`, they may leave some rows and columns to a further pass."""
-    slices = "1" if not splits_k else f"1 if hasEdge else {_SLICES}" if edge else _SLICES
-    return merged(
-        _EXTENT,
-        _EDGE if edge else _NO_EDGE,
-        {"mostSlices": _MOST_SLICES if splits_k else 1},
-        _LOADS,
-        {"tile": first_match(*_TILES)},
-        sizes,
-        _BLOCK_COUNTS,
-        {"plannedBlocks": "products * ceilDiv(spanM * matrix.M, blockM) * ceilDiv(spanN * matrix.N, blockN)"},
-        split_k(slices),
-    )
+def matrix_tile(costs: Costs, *, splits_k: bool = True) -> Derive:
+    """The choice for operands that need no unpacking."""
+    most_slices = "floor(gemmK / 384) if gemmK >= 2048 and maySplit and not hasEdge else 1" if splits_k else 1
+    return merged({"mostSlices": most_slices}, choose_tile(_RULES, _CANDIDATES, costs, SPAN, _NEEDS))
+
+
+def matrix_blocks(tile: Derive, *, edge: bool = False, splits_k: bool = True) -> Derive:
+    """The blocks and slices of a `tile`. With `edge`, they may leave some rows and columns to a further pass."""
+    slices = f"1 if hasEdge else {busy_slices('spanM * matrix.M', 'spanN * matrix.N')}" if splits_k else "1"
+    return merged(_EXTENT, _EDGE if edge else _NO_EDGE, tile, _SIZES, _BLOCK_COUNTS, split_k(slices))
 
 
 # The time is that of writing the result, and plain tiles do that without a detour through workgroup memory.
@@ -185,8 +137,8 @@ def matrix_variant(
     )
 
 
-def on_matrices(id: str, product: Product, operands: Operands, *, sizes: Derive | None = None) -> Variant:
-    """The operands must be whole pieces, or have copies that are. `sizes` replaces the rules' tiles and blocks."""
+def on_matrices(id: str, product: Product, operands: Operands, tile: Derive, *, leaves_edge: bool = True) -> Variant:
+    """The operands must be whole pieces, or have copies that are."""
     shader = "products/matrix.wgsl.jinja"
     edge = replace(
         product.multiply(shader, operands),
@@ -208,6 +160,6 @@ def on_matrices(id: str, product: Product, operands: Operands, *, sizes: Derive 
         description="Subgroup matrices that sum in f32.",
         when=product.when,
         demote_when=f"gemmK < 8 or gemmM * gemmN < 256 or {_SHALLOW}",
-        derive=merged(operands.derive, matrix_blocks(sizes=sizes) if sizes else matrix_blocks(edge=True)),
-        steps=product.steps(shader, operands, *([] if sizes else [only_if("hasEdge", edge)])),
+        derive=merged(operands.derive, matrix_blocks(tile, edge=leaves_edge)),
+        steps=product.steps(shader, operands, *([only_if("hasEdge", edge)] if leaves_edge else [])),
     )

@@ -8,6 +8,7 @@ from kernels.compose import (
     Derive,
     Form,
     Pass,
+    Rule,
     Uniform,
     Variant,
     fault_log,
@@ -18,24 +19,25 @@ from kernels.compose import (
     write,
 )
 from kernels.products.blocks import WHOLE_K, count_blocks
+from kernels.products.costs import FEW_BITS, FEW_BITS_ON_MATRICES
 from kernels.products.dense import both, in_place, padded
 from kernels.products.epilogue import Epilogue, per_column
-from kernels.products.on_matrices import on_matrices
+from kernels.products.estimates import choose_tile
+from kernels.products.on_matrices import CANNOT_STAGE, SPAN, MatrixTile, on_matrices
 from kernels.products.product import Operands, Product, product_parts
 from kernels.products.tiled import tiled
 
 BIASED = Epilogue("sum + bias", terms={"bias": per_column("bias", optional=True)})
 PARTS = product_parts(operands="products/few_bits/operands.wgsl.jinja", finish="products/finish.wgsl.jinja")
 
-# A block unpacks its part of B anew, so blocks are tall.
-_TALL_BLOCKS: Derive = {
-    "tall": "plannedM > 4 * matrix.M and sharedBytes >= 32768",
-    "tileM": "tunables.TILE_M or (4 if tall else 2 if plannedM > matrix.M else 1) * matrix.M",
-    "tileN": "tunables.TILE_N or 2 * matrix.N",
-    "blockM": "tunables.BLOCK_M or (2 if plannedM > tileM else 1) * tileM",
-    "blockN": "tunables.BLOCK_N or (2 if blockM > tileM else 4) * tileN",
-    "blockK": "tunables.BLOCK_K or (4 if sharedBytes >= 32768 and not tall else 2) * matrix.K",
+# A block unpacks its part of B anew, so none is wider than it is tall.
+_MATRIX_TILES = {
+    "small": MatrixTile(block=(2, 2), per_subgroup=(1, 1), depth=4),
+    "medium": MatrixTile(block=(4, 4), per_subgroup=(2, 2), depth=4),
+    "tall": MatrixTile(block=(8, 4), per_subgroup=(4, 2), depth=2),
+    "large": MatrixTile(block=(8, 8), per_subgroup=(4, 4), depth=2),
 }
+_BRIEF = Rule(when="brief", why="One shader serves all brief products.", use=_MATRIX_TILES["small"])
 
 _TEAMS: Derive = {
     "busyLanes": "tunables.LANES or max(min(cores * 4096 / gemmN, 64), 16)",
@@ -95,10 +97,11 @@ def few_rows(id: str, product: Product, form: Form) -> Variant:
 
 def unpacked_on_matrices(id: str, product: Product, form: Form) -> Variant:
     operands = both(padded("a"), _weights(form, "max(32 / bits, pieceSize)"))
-    return on_matrices(id, product, operands, sizes=_TALL_BLOCKS)
+    tile = choose_tile([CANNOT_STAGE, _BRIEF], _MATRIX_TILES, FEW_BITS_ON_MATRICES, SPAN)
+    return on_matrices(id, product, operands, tile, leaves_edge=False)
 
 
 def unpacked_tiles(id: str, product: Product, form: Form) -> Variant:
     if "g_idx" in form:
         product = replace(product, before=[_CHECK_BLOCKS])
-    return tiled(id, product, both(in_place("a"), _weights(form, "32 / bits")))
+    return tiled(id, product, both(in_place("a"), _weights(form, "32 / bits")), FEW_BITS)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from kernels.compose import Derive, Form, Pass, Scratch, Uniform, Variant, merged, read, threads, u32, write
-from kernels.products.blocks import WHOLE_K, count_blocks
+from kernels.products.blocks import busy_slices, split_k
+from kernels.products.costs import FEW_BITS_BY_DOTS
+from kernels.products.estimates import choose_tile
 from kernels.products.product import Operands, Product
+from kernels.products.tiled import TILE_SIZES, Tile
 
 _BYTES = Scratch("bytes", "uint32", "[chunks, gemmM, 8]")
 _BYTE_SCALES = Scratch("byte_scales", "float32", "[chunks, gemmM]")
@@ -20,6 +23,11 @@ _NARROW = Pass(
     ],
     dispatch=threads("chunks * gemmM", 64),
 )
+
+_TILES = {
+    "small": Tile(block=(32, 32), per_thread=(2, 4), depth=128),
+    "medium": Tile(block=(64, 64), per_thread=(8, 4), depth=64),
+}
 
 
 def by_dots(id: str, product: Product, form: Form) -> Variant:
@@ -37,8 +45,7 @@ def by_dots(id: str, product: Product, form: Form) -> Variant:
         "perElement": 32,
         "chunks": "ceilDiv(gemmK, 32)",
         "aStride": "chunks",
-        "blockM": 64,
-        "blockN": 64,
+        "blockK": "tunables.BLOCK_K or tile.depth",
     }
     return Variant(
         id,
@@ -49,7 +56,8 @@ def by_dots(id: str, product: Product, form: Form) -> Variant:
             "attrs.accuracy_level == 4 and hasDots",
             "bits == 4 and scaleSpan >= 32 and zeros != 'float' and wideA and gemmK > 0",
         ],
-        demote_when=["not fastDots or brief or plannedM < 64 or ceilDiv(plannedM, 64) * gemmN < 64 * cores"],
-        derive=merged(sizes, count_blocks(), WHOLE_K),
-        steps=[_NARROW, product.multiply("products/few_bits/dots.wgsl.jinja", operands)],
+        # A small product ends before the pass that narrows A has paid for itself.
+        demote_when=["not fastDots or brief or plannedM * gemmN * gemmK < 800000 * cores"],
+        derive=merged(choose_tile([], _TILES, FEW_BITS_BY_DOTS), TILE_SIZES, sizes, split_k(busy_slices())),
+        steps=[_NARROW, *product.steps("products/few_bits/dots.wgsl.jinja", operands)],
     )

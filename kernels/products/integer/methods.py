@@ -31,6 +31,7 @@ from kernels.products.blocks import SIZE_TUNABLES, at_most, block_fields, count_
 TUNABLES = {**CORES_TUNABLE, **SIZE_TUNABLES, "UNROLL": 0}
 
 _LARGE = "(min(gemmM, gemmN) > 64 and products * gemmM * gemmN > 15625 * cores)"
+_WORK = "products * gemmM * gemmN * gemmK"
 _RESULT: Derive = {"yElement": "'atomic<i32>' if splitK else 'vec4<i32>' if gemmN % 4 == 0 else 'i32'"}
 _AS_GIVEN: Derive = {"sides": "[aSide, bSide]", "depth": "gemmK"}
 
@@ -134,7 +135,8 @@ def on_exact_matrices(id: str, case: Case) -> Variant:
         priority=60,
         requires=Requires(features=MATRIX_FEATURES),
         when=[*case.when, *matrices_work("exactMatrix")],
-        demote_when=[f"gemmK > 256 or gemmK > 64 and {_LARGE}"],
+        # Copies pay for their passes only where many blocks read them.
+        demote_when=[f"gemmK > 256 and gemmM > 64 and {_WORK} >= 2000000 * cores or gemmK > 64 and {_LARGE}"],
         derive=merged(
             _AS_GIVEN,
             {"matrix": "exactMatrix", "pieceSize": "8 if matrix.componentType == 'f16' else 4"},
@@ -154,7 +156,7 @@ def in_plain_integers(id: str, case: Case) -> Variant:
         description="One pass in plain integers, which beats three on a small product.",
         priority=45,
         when=case.when,
-        demote_when=["products * gemmM * gemmN * gemmK >= 30000000"],
+        demote_when=[f"{_WORK} >= 800000 * max(cores, 32)"],
         derive=merged(
             _AS_GIVEN,
             {"pieceSize": 4},

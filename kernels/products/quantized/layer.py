@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from kernels.compose import Attribute, Check, Form, Operator, Port, Step, forms, merged, u32, write
+from kernels.products.costs import DENSE
 from kernels.products.dense import lines_of
 from kernels.products.epilogue import Epilogue
 from kernels.products.layouts import Layout
@@ -65,7 +66,7 @@ def quantized_layer(
         operands = less_zero_points(left, form)
         variants += [
             thin(form.variant_id("gemv"), product, operands),
-            tiled(form.variant_id("blocks"), product, operands),
+            tiled(form.variant_id("blocks"), product, operands, DENSE),
         ]
         for_packed += [
             by_strips(form.variant_id("strips"), product, operands),

@@ -20,8 +20,9 @@ from kernels.compose import (
     write,
 )
 from kernels.products.blocks import at_most, count_blocks, split_k
+from kernels.products.costs import DENSE
 from kernels.products.product import WHOLE_PIECE, Operands, Product
-from kernels.products.tiled import TILED_BLOCKS
+from kernels.products.tiled import tiled_blocks
 
 ZERO_STRIDE = u32(zeroStride="1 if present.b_zero_point and numel(shapes.b_zero_point) != 1 else 0")
 
@@ -124,6 +125,6 @@ def by_dots(id: str, product: Product, left: Left, form: Form) -> Variant:
         priority=100,
         when=[*product.when, "hasDots", "not batched and aAlongK and not bAlongK and wideB and gemmK > 0"],
         demote_when=["brief or not fastDots"],
-        derive=merged(in_words, TILED_BLOCKS, split_k("1")),
+        derive=merged(in_words, tiled_blocks(DENSE), split_k("1")),
         steps=[sum_columns, *product.before, pack_rows, multiply, *product.after],
     )

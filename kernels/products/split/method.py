@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from kernels.compose import Pass, Scratch, Uniform, Variant, merged, quoted, read, threads, u32, workgroups, write
 from kernels.compose.matrices import MATRIX_SUPPORT, best_matrix
+from kernels.products.costs import DENSE_ON_MATRICES
 from kernels.products.fused import MatrixMethod
-from kernels.products.on_matrices import matrix_blocks, matrix_variant
+from kernels.products.on_matrices import matrix_blocks, matrix_tile, matrix_variant
 from kernels.products.product import Product
 
 
@@ -76,7 +77,7 @@ def _variant(id: str, product: Product) -> Variant:
         description="Three products on float16 matrices, of the high and low halves of the scaled operands.",
         when=product.when,
         demote_when="min(gemmM, gemmN) < 1024 or gemmK < 512",
-        derive=merged(three_parts_deep, matrix_blocks(splits_k=False)),
+        derive=merged(three_parts_deep, matrix_blocks(matrix_tile(DENSE_ON_MATRICES, splits_k=False), splits_k=False)),
         steps=[a.measure(), b.measure(), a.split(), b.split(), multiply],
     )
 
