@@ -4,7 +4,7 @@ import time
 from dataclasses import replace
 
 from . import graphs, report
-from .goals import NOT_MEASURED, gpu_ms, is_acceptable, scores
+from .goals import NOT_MEASURED, PLAIN_ORT, gpu_ms, is_acceptable, scores
 from .peers import FOR_KERNELS
 from .record import SAMPLES
 from .trials import MATRICES, Trial, has_matrices
@@ -12,12 +12,12 @@ from .trials import MATRICES, Trial, has_matrices
 CEILINGS = ["copy", "f32_fma", "packed_dot", "matrix_f16", "matrix_i8"]
 
 
-def time_ort(session, case, **timing):
+def time_ort(session, case, matrices=True, **timing):
     """The fastest of ORT's ways to do the work."""
     results = []
     for graph in graphs.graphs(case):
-        model = graphs.serialize(graph)
-        result = session.step("ort", case=case, part=graph.case, model=model, layout=graph.layout, **timing)
+        model = {"part": graph.case, "model": graphs.serialize(graph), "layout": graph.layout}
+        result = session.step("ort", case=case, matrices=matrices, **model, **timing)
         results.append(result | {"variant": graph.label})
     return min(results, key=lambda result: gpu_ms(result) or float("inf"))
 
@@ -28,6 +28,7 @@ def time_row(session, row, case, options):
     timing = {"samples": options.samples or SAMPLES, "queued": row.queued}
     trial = Trial(case, tunables=row.tunables)
     results = {"ours": session.ours(trial, **timing)}
+    is_same = True
     if case.can_use_matrices and has_matrices(session.adapter) and options.both_sides and not row.queued:
         plain = replace(trial, without=[MATRICES])
         is_same = session.step("same_passes", trials=[trial, plain]).get("same")
@@ -37,6 +38,8 @@ def time_row(session, row, case, options):
             results[peer] = NOT_MEASURED
         elif peer == "ort":
             results[peer] = time_ort(session, case, **timing)
+            if not is_same:
+                results[PLAIN_ORT] = time_ort(session, case, matrices=False, **timing)
         else:
             results[peer] = session.step("jax", case=case, **timing)
     return results

@@ -129,13 +129,14 @@ class Contenders:
             plans.append(kernel.explain(inputs, attrs=case.attrs, outputs=outputs, tunables=trial.tunables).passes)
         return {"same": all(plan == plans[0] for plan in plans)}
 
-    async def ort(self, case, part, model, layout, samples, queued=0):
+    async def ort(self, case, part, model, layout, matrices, samples, queued=0):
         """`part` is what the model computes, from some of the inputs of `case`."""
         arrays = self._load(case).arrays
         inputs = {port.name: arrays[port.name] for port in part.inputs}
         description = {
             "model": model,
             "layout": layout,
+            "matrices": matrices,
             "weights": [port.name for port in part.inputs if port.constant],
         }
         result = await self._peer("ort", description, inputs, part, samples, queued)

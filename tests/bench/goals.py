@@ -6,6 +6,7 @@ from statistics import geometric_mean, median
 from .cases import Case
 
 PEER_NAMES = {"ort": "ORT", "jax": "jax-js", "ort_capture": "ORT capture", "wllama": "wllama", "numpy": "NumPy"}
+PLAIN_ORT = "ort_without_matrices"  # Shown beside ours, but leads and goals are against the peers at their best.
 LEAST_MEAN_LEAD = 4  # Over the faster peer, on the wide rows.
 CORE_AIMS = {"ours_without_matrices": 4, "ours": 5}  # The same mean, on the core operators' drawn shapes.
 LOSS_FLOOR_MS = 0.02  # Below this a pass is mostly fixed cost, and a loss is not counted.

@@ -1,10 +1,10 @@
 """Turns results into text."""
 
 from .drawn import FAMILIES
-from .goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, PEER_NAMES, against_peers, gpu_ms
+from .goals import LEAST_MEAN_LEAD, LOSS_FLOOR_MS, PEER_NAMES, PLAIN_ORT, against_peers, gpu_ms
 
 OUR_SIDES = {"ours": "ours", "ours_without_matrices": "no matrices"}
-CONTENDERS = OUR_SIDES | PEER_NAMES
+CONTENDERS = OUR_SIDES | PEER_NAMES | {PLAIN_ORT: "ORT without"}
 CEILING_UNITS = {
     "copy": "GB/s",
     "f32_fma": "TFLOP/s",

@@ -2,14 +2,32 @@
 import { importOrt, PROVIDER } from "./ort-library.js";
 import { readRuns } from "./readback.js";
 
-let ort;
-let firstSession; // Never released: ORT closes its device with its last session, and opening one is slow.
+// The first session of each copy is never released: ORT closes its device with its last, and opening one is slow.
+const firstSessions = new Map();
+let copies;
 
 export async function load() {
-  ort = await importOrt();
+  copies = { whole: await importOrt(), plain: await importOrt("plain") };
 }
 
-function upload(device, { bytes, shape, dtype }) {
+const isMatrices = (feature) => feature.endsWith("subgroup-matrix");
+
+/** ORT has no setting for this, and takes every feature that the adapter shows when it opens its device. */
+async function hidingMatrices(work) {
+  const features = Object.getOwnPropertyDescriptor(GPUAdapter.prototype, "features");
+  Object.defineProperty(GPUAdapter.prototype, "features", {
+    get() {
+      return new Set([...features.get.call(this)].filter((feature) => !isMatrices(feature)));
+    },
+  });
+  try {
+    return await work();
+  } finally {
+    Object.defineProperty(GPUAdapter.prototype, "features", features);
+  }
+}
+
+function upload(ort, device, { bytes, shape, dtype }) {
   const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
   const size = 16 * Math.ceil(bytes.length / 16);
   const buffer = device.createBuffer({ size, usage: STORAGE | COPY_SRC | COPY_DST });
@@ -24,25 +42,29 @@ function upload(device, { bytes, shape, dtype }) {
 }
 
 /** Gives null if some of the model would run on the CPU. */
-export async function open({ model, layout, weights }, arrays) {
+export async function open({ model, layout, weights, matrices }, arrays) {
+  const ort = matrices ? copies.whole : copies.plain;
   const isWeight = ({ name }) => weights.includes(name);
   const inputs = arrays.filter((array) => !isWeight(array));
-  let session;
-  try {
-    session = await ort.InferenceSession.create(model, {
+  const create = () =>
+    ort.InferenceSession.create(model, {
       executionProviders: [{ ...PROVIDER, preferredLayout: layout }],
       externalData: arrays.filter(isWeight).map(({ name, bytes }) => ({ path: name, data: bytes })),
       preferredOutputLocation: "gpu-buffer",
       logSeverityLevel: 4,
       extra: { session: { disable_cpu_ep_fallback: "1" } },
     });
+  let session;
+  try {
+    session = await (matrices ? create() : hidingMatrices(create));
   } catch (error) {
     if (/fallback to CPU EP has been explicitly disabled/.test(error.message)) return null;
     throw error;
   }
-  firstSession ??= session;
+  if (!firstSessions.has(ort)) firstSessions.set(ort, session);
   const device = await ort.env.webgpu.device;
-  const feeds = Object.fromEntries(inputs.map((input) => [input.name, upload(device, input)]));
+  if (!matrices && [...device.features].some(isMatrices)) throw Error("ORT opened its device with matrices");
+  const feeds = Object.fromEntries(inputs.map((input) => [input.name, upload(ort, device, input)]));
   const call = async (replaced) => (await session.run({ ...feeds, ...replaced }))[session.outputNames[0]];
   return {
     async sample(runs) {
@@ -65,7 +87,7 @@ export async function open({ model, layout, weights }, arrays) {
       output.dispose();
     },
     async close() {
-      if (session !== firstSession) await session.release();
+      if (session !== firstSessions.get(ort)) await session.release();
       for (const feed of Object.values(feeds)) feed.gpuBuffer.destroy();
     },
   };

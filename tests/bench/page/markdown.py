@@ -1,9 +1,9 @@
 """The text and tables of the performance page."""
 
-from ..goals import CORE_AIMS, LEAST_MEAN_LEAD, against_peers, gpu_ms, lead
+from ..goals import CORE_AIMS, LEAST_MEAN_LEAD, PLAIN_ORT, against_peers, gpu_ms, lead
 from ..report import CEILING_UNITS, OUR_SIDES, by_family, number, number_beside, peers_in, time_cell
 from . import arrays, jobs, kernels
-from .cells import cards, figures_table, goal_cell, paragraph, peer_cell, slower_rows, table, times
+from .cells import PLAIN, cards, figures_table, goal_cell, paragraph, peer_cell, slower_rows, table, times
 from .runs import ceiling_ms, figures_of, rows_of
 
 CEILING_CHART = "performance-ceiling.svg"
@@ -69,6 +69,11 @@ def summary(runs):
     return table(header, lines)
 
 
+def like_for_like(results):
+    ours, theirs = gpu_ms(results.get(PLAIN)), gpu_ms(results.get(PLAIN_ORT))
+    return f"{times(theirs / ours)} ({time_cell(results[PLAIN_ORT])} µs)" if ours and theirs else ""
+
+
 def row_lines(row, peers, names_card):
     results, least_ms = row["results"], ceiling_ms(row)
     for side in [side for side in OUR_SIDES if side in results]:
@@ -81,6 +86,7 @@ def row_lines(row, peers, names_card):
             time_cell(ours),
             *(peer_cell(row, peer, "us") if is_first else "" for peer in peers),
             times(lead(results, side)),
+            "" if is_first else like_for_like(results),
             f"{least_ms / ours['ms']:.0%}" if least_ms and gpu_ms(ours) else "",
             goal_cell(ours.get("must")),
             goal_cell(ours.get("aim")),
@@ -108,8 +114,8 @@ def group_section(runs, group):
     rows = rows_of(runs, group)
     measured_on = {row["run"]["card"] for row in rows}
     peers = peers_in(rows)
-    header = ["case", "from", *(f"{name}, µs" for name in ["ours", *peers.values()]), "lead", "of ceiling"]
-    header += ["must", "aim", "card"]
+    header = ["case", "from", *(f"{name}, µs" for name in ["ours", *peers.values()]), "lead"]
+    header += ["over ORT without matrices", "of ceiling", "must", "aim", "card"]
     yield f"## {group.title()}"
     yield paragraph(f"{GROUPS[group]} On {cards(row['run'] for row in rows)}.")
     if group == "drawn":
