@@ -18,7 +18,8 @@ from wgkernels.plan.profiles import PROFILES
     ("vendor", "architecture", "fewest", "most"),
     [
         ("nvidia", "", 128, 128),
-        ("nvidia", "ampere", 128, 128),
+        ("nvidia", "turing", 7, 34),
+        ("nvidia", "ampere", 16, 84),
         ("apple", "metal-3", 8, 40),
         ("apple", "apple", 8, 40),
         ("intel", "gen-12lp", 3, 8),
