@@ -65,6 +65,14 @@ def test_every_port_fits_the_default_limits(gpu):
     gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
 
 
+def levels_and_steps(shape):
+    """Their product loses nothing when it is rounded to bytes, so every variant agrees on it."""
+    levels = np.clip(np.rint(normal(*shape) * 40), -126, 126)
+    levels[..., ::32] = -127
+    steps = np.repeat(np.exp(normal(*shape[:-1], -(-shape[-1] // 32))), 32, axis=-1)
+    return levels, steps[..., : shape[-1]]
+
+
 @pytest.mark.parametrize("gpu", ["baseline"], indirect=True)
 @pytest.mark.parametrize(
     "row",
@@ -76,19 +84,36 @@ def test_every_port_fits_the_default_limits(gpu):
     ],
 )
 def test_an_accuracy_level_of_4_rounds_each_32_values_of_a_to_bytes(gpu, row):
-    """Rows that are whole multiples of their steps lose nothing, so every variant agrees."""
-    inputs, attrs, _ = problem(*row, np.float32)
-    shape, attrs = inputs["A"].shape, attrs | {"accuracy_level": 4}
-    levels = np.clip(np.rint(inputs["A"] * 40), -126, 126)
-    levels[..., ::32] = -127
-    steps = np.repeat(np.exp(normal(*shape[:-1], -(-shape[-1] // 32))), 32, axis=-1)[..., : shape[-1]]
-    inputs, _, want = problem(*row, np.float32, a=levels * steps)
+    levels, steps = levels_and_steps(row[0])
+    inputs, attrs, want = problem(*row, np.float32, a=levels * steps)
+    attrs["accuracy_level"] = 4
     variants = gpu.check_every_variant(OP, inputs, attrs=attrs, want=want)
     [dots] = [variant for variant in variants if "dots" in variant]
     inputs["A"] += 0.4 * steps * (levels > -127)
     inputs["A"].flat[40], want.reshape(-1, row[1])[0] = np.nan, np.nan
     got = gpu.run(OP, inputs, attrs=attrs, variant=dots)["Y"]
     np.testing.assert_allclose(got, want, atol=1e-5 * np.nanmax(np.abs(want)))
+
+
+def check_blocks(gpu, variant, inputs, attrs, want, precision):
+    """With one core, a small product chooses what a large one would."""
+    got = gpu.run(OP, inputs, attrs=attrs, variant=variant, tunables={"CORES": 1, "FEW_SHADERS": 0})["Y"]
+    np.testing.assert_allclose(got, want, atol=precision * np.abs(want).max())
+
+
+@full_device
+@pytest.mark.parametrize("m, k, n", [(250, 160, 36), (30, 1316, 27)], ids=["medium", "split"])
+def test_every_size_of_block_by_dots(gpu, m, k, n):
+    levels, steps = levels_and_steps((m, k))
+    inputs, attrs, want = problem((m, k), n, 4, 64, "packed", True, np.float32, a=levels * steps)
+    check_blocks(gpu, "dots_zeros_bias", inputs, attrs | {"accuracy_level": 4}, want, 1e-5)
+
+
+@full_device
+@pytest.mark.parametrize("m, k, n", [(30, 160, 28), (60, 1312, 28), (70, 160, 60)], ids=["medium", "tall", "large"])
+def test_every_size_of_block_on_matrices(gpu, m, k, n):
+    gpu.require("chromium-experimental-subgroup-matrix")
+    check_blocks(gpu, "blocks_sgmat", *problem((m, k), n, 4, 32, None, False, np.float16), 1e-3)
 
 
 REORDERED = [((5, 96), 12, 4, 32, zeros, zeros == "packed") for zeros in (None, "packed", "float")]
