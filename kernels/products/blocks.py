@@ -27,7 +27,7 @@ def at_most(*limits: str) -> str:
 def busy_slices(rows: str = "plannedM", columns: str = "plannedN") -> str:
     """As many slices as give each core the `blocks_per_core` of the `tile`."""
     blocks = f"max(1, products * ceilDiv({rows}, blockM) * ceilDiv({columns}, blockN))"
-    return at_most("mostSlices", f"floor(tile.blocks_per_core * cores / {blocks})")
+    return at_most("mostSlices", f"tile.blocks_per_core * cores // {blocks}")
 
 
 def split_k(wanted: str, *, depth: str = "gemmK", longest: str | None = None) -> Derive:

@@ -1,7 +1,8 @@
 """What each tile of each method costs, for estimates.py. Only the ratios matter.
 
 The figures were fitted to the times of every tile and count of slices, on 60 to 330 shapes for each table, on an NVIDIA
-H200. They were then moved to where the choices are best for that card's width, for half of it and for twice.
+H200. A random search from there then lessened the time of the choices, over that of the best: at the card's own width
+with a weight of a half, and at half and twice that width with a quarter each. It also avoided any large single loss.
 """
 
 from __future__ import annotations

@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from kernels.compose import Derive, Requires, Rule, Step, Variant, merged, only_if, workgroups
+from kernels.compose import Derive, Expression, Requires, Rule, Step, Variant, merged, only_if, workgroups
 from kernels.compose.matrices import MATRIX_FEATURES, MATRIX_SUPPORT, best_matrix, matrices_work
 from kernels.products.blocks import busy_slices, count_blocks, split_k
 from kernels.products.costs import Costs
-from kernels.products.estimates import Blocks, choose_tile
+from kernels.products.estimates import Tiling, choose_tile
 from kernels.products.product import Operands, Product
 
 FLOAT_MATRIX = merged(MATRIX_SUPPORT, {"matrix": best_matrix(("$dtypes.T", "f32"), ("f32", "f32"))})
@@ -20,7 +20,7 @@ FLOAT_MATRIX = merged(MATRIX_SUPPORT, {"matrix": best_matrix(("$dtypes.T", "f32"
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatrixTile(Blocks):
+class MatrixTile(Tiling):
     per_subgroup: tuple[int, int]
     depth: int
     """How much of K is staged in workgroup memory at once."""
@@ -45,11 +45,8 @@ _EDGE: Derive = {
     "coveredN": "min(gemmN, spanN * matrix.N) if hasEdge else gemmN",
 }
 
-CANNOT_STAGE = Rule(
-    when="sharedBytes < 32768",
-    why="The largest that fits the default workgroup memory.",
-    use=MatrixTile(block=(4, 4), per_subgroup=(2, 2), depth=2, blocks_per_core=2),
-)
+_SQUARE = MatrixTile(block=(4, 4), per_subgroup=(2, 2), depth=2, blocks_per_core=2)
+CANNOT_STAGE = Rule(when="sharedBytes < 32768", why="The largest that fits the default workgroup memory.", use=_SQUARE)
 
 _CANDIDATES = {
     "smallest": MatrixTile(block=(2, 2), per_subgroup=(1, 1), depth=4),
@@ -89,9 +86,9 @@ _RULES = [
     ),
     CANNOT_STAGE,
     Rule(
-        when="(spanM <= 2 or spanN <= 4) and smallLoad > 4",
+        when="(spanM <= 2 or spanN <= 4) and smallBlocks > 4 * cores",
         why="The largest that a narrow product fills.",
-        use=CANNOT_STAGE.use,
+        use=_SQUARE,
     ),
 ]
 
@@ -103,12 +100,12 @@ _SIZES: Derive = {
     "blockK": "tunables.BLOCK_K or (tile.depth if gemmK > 2 * matrix.K else 2) * matrix.K",
 }
 
+_MOST_SLICES = "gemmK // 384 if gemmK >= 2048 and maySplit and not hasEdge else 1"
 _BLOCK_COUNTS = count_blocks("coveredM", "coveredN")
 
 
-def matrix_tile(costs: Costs, *, splits_k: bool = True) -> Derive:
+def matrix_tile(costs: Costs, most_slices: Expression = _MOST_SLICES) -> Derive:
     """The choice for operands that need no unpacking."""
-    most_slices = "floor(gemmK / 384) if gemmK >= 2048 and maySplit and not hasEdge else 1" if splits_k else 1
     return merged({"mostSlices": most_slices}, choose_tile(_RULES, _CANDIDATES, costs, SPAN, _NEEDS))
 
 

@@ -8,12 +8,12 @@ from kernels.compose import Derive, Expression, Rule, Variant, merged
 from kernels.compose.cores import ON_SOFTWARE
 from kernels.products.blocks import busy_slices, count_blocks, split_k
 from kernels.products.costs import Costs
-from kernels.products.estimates import Blocks, choose_tile
+from kernels.products.estimates import Tiling, choose_tile
 from kernels.products.product import Operands, Product
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tile(Blocks):
+class Tile(Tiling):
     per_thread: tuple[int, int]
     depth: Expression
     """How much of K is staged in workgroup memory at once."""
@@ -32,8 +32,8 @@ _CANDIDATES = {
 _SMALLEST = Tile(block=(16, 32), per_thread=(4, 4), depth=64, k_teams=8)
 _SMALLEST_AND_SHALLOW = Tile(block=(16, 32), per_thread=(4, 4), depth=32, k_teams=4, blocks_per_core=2)
 _TOO_DEEP = "gemmK < 128 or sharedBytes < 32768"
-_FEW_ROWS = "plannedM <= 16 and halfLoad * mostSlices >= 0.5"
-_IDLE = "smallLoad * mostSlices <= 1"
+_FEW_ROWS = "plannedM <= 16 and 2 * halfBlocks * mostSlices >= cores"
+_IDLE = "smallBlocks * mostSlices <= cores"
 
 _RULES = [
     Rule(
@@ -45,7 +45,7 @@ _RULES = [
     Rule(when=f"brief and ({_TOO_DEEP})", why="One shader serves all brief products.", use=_SMALLEST_AND_SHALLOW),
     Rule(when="brief", why="The same, where deeper steps fit.", use=_SMALLEST),
     Rule(
-        when="plannedM <= 16 and halfLoad * mostSlices >= 6",
+        when="plannedM <= 16 and halfBlocks * mostSlices >= 6 * cores",
         why="The time is that of reading B, so blocks are light enough for a core to have nine waiting on memory.",
         use=Tile(block=(16, 64), per_thread=(4, 4), depth=16, blocks_per_core=9),
     ),
@@ -60,17 +60,17 @@ _RULES = [
         use=Tile(block=(16, 64), per_thread=(4, 4), depth=32, k_teams=2, blocks_per_core=2),
     ),
     Rule(
-        when="plannedN <= 16 and mediumLoad * mostSlices >= 0.5",
+        when="plannedN <= 16 and 2 * mediumBlocks * mostSlices >= cores",
         why="A wider block would mostly sum columns that are not there.",
         use=Tile(block=(64, 16), per_thread=(4, 4), depth=32, k_teams=2, blocks_per_core=2),
     ),
     Rule(
-        when="plannedN <= 32 and plannedM > 32 and mediumLoad >= 2",
+        when="plannedN <= 32 and plannedM > 32 and mediumBlocks >= 2 * cores",
         why="Likewise, with rows enough to fill the cores twice.",
         use=Tile(block=(64, 32), per_thread=(4, 4), depth=16, blocks_per_core=3),
     ),
     Rule(
-        when="gemmK <= 32 and halfLoad >= 4",
+        when="gemmK <= 32 and halfBlocks >= 4 * cores",
         why="A block has only a few steps, so a core holds many light ones, and some sum while others wait on memory.",
         use=Tile(block=(32, 64), per_thread=(8, 4), depth=8, blocks_per_core=3),
     ),
@@ -80,7 +80,7 @@ _RULES = [
         use=_SMALLEST_AND_SHALLOW,
     ),
     Rule(
-        when=f"{_IDLE} and smallLoad * mostSlices > idleLoad",
+        when=f"{_IDLE} and smallBlocks * mostSlices > idleLoad * cores",
         why="Some cores are idle, so more threads share each block's K.",
         use=Tile(block=(32, 32), per_thread=(4, 4), depth=64, k_teams=4),
     ),

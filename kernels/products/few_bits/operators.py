@@ -28,7 +28,7 @@ _MATMUL_NBITS = Operator(
     "com.microsoft.MatMulNBits",
     description="Y = A W + bias, with sums in float32."
     " Each column of W is stored in blocks of small integers: W = (B - zero_points) scales."
-    " With an accuracy_level of 4, many rows of A may be narrowed to 8 bits.",
+    " With an accuracy_level of 4, A may be narrowed to 8 bits.",
     since_version=1,
     inputs={
         "A": Port(),

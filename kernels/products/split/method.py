@@ -77,7 +77,7 @@ def _variant(id: str, product: Product) -> Variant:
         description="Three products on float16 matrices, of the high and low halves of the scaled operands.",
         when=product.when,
         demote_when="min(gemmM, gemmN) < 1024 or gemmK < 512",
-        derive=merged(three_parts_deep, matrix_blocks(matrix_tile(DENSE_ON_MATRICES, splits_k=False), splits_k=False)),
+        derive=merged(three_parts_deep, matrix_blocks(matrix_tile(DENSE_ON_MATRICES, most_slices=1), splits_k=False)),
         steps=[a.measure(), b.measure(), a.split(), b.split(), multiply],
     )
 

@@ -5,7 +5,7 @@ sizes, so a guess is the middle of those that are common, in units of about 128 
 """
 
 _BY_VENDOR = {
-    "nvidia": 128,  # Chromium names the architectures of laptops and desktops, so this is a data centre's.
+    "nvidia": 128,  # Chromium has no name for the architecture of a data centre's chip.
     "amd": 32,
     "apple": 16,
     "intel": 8,
@@ -15,7 +15,7 @@ _BY_VENDOR = {
     "img-tec": 8,
 }
 _BY_ARCHITECTURE = {
-    **{("nvidia", name): 16 for name in ("kepler", "maxwell", "pascal", "turing")},
+    **{("nvidia", name): 16 for name in ("fermi", "kepler", "maxwell", "pascal", "turing")},
     **{("nvidia", name): 40 for name in ("ampere", "lovelace", "blackwell")},
     ("amd", "gcn-5"): 8,  # Mostly within processors.
     ("intel", "gen-12hp"): 32,  # Arc cards.
