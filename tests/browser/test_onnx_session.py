@@ -164,7 +164,7 @@ async def test_work_on_weights_alone_is_done_once(graph):
         session, dispatches = await wk.InferenceSession.create(graph, device=device), []
         await device.synchronize()
         assert seen.dispatches == 1, "the transposition was not done on opening"
-        for rows in (512, 513):
+        for rows in (1600, 1601):  # Enough for a wide GPU to repack the weights.
             before = seen.dispatches
             [y] = await session.run(None, {"x": np.ones((rows, 256), np.uint8)})
             dispatches.append(seen.dispatches - before)

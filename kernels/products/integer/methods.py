@@ -135,8 +135,8 @@ def on_exact_matrices(id: str, case: Case) -> Variant:
         priority=60,
         requires=Requires(features=MATRIX_FEATURES),
         when=[*case.when, *matrices_work("exactMatrix")],
-        # Copies pay for their passes only where many blocks read them.
-        demote_when=[f"gemmK > 256 and gemmM > 64 and {_WORK} >= 2000000 * cores or gemmK > 64 and {_LARGE}"],
+        # Copies pay for their passes only on a large product.
+        demote_when=[f"gemmK > 256 and {_WORK} >= 2000000 * cores or gemmK > 64 and {_LARGE}"],
         derive=merged(
             _AS_GIVEN,
             {"matrix": "exactMatrix", "pieceSize": "8 if matrix.componentType == 'f16' else 4"},
