@@ -187,11 +187,13 @@ def on_copies(
         tile = ("(4 if large else 2) * matrix.M", "(4 if large else 2) * matrix.N")
         sizes = _sizes(tile=tile, block=("2 * tileM", "2 * tileN"), depth="2 * matrix.K")
         slices = _slices(busy_blocks="cores", least_steps="16")
+        large = f"{_LARGE} and device.limits.maxComputeWorkgroupStorageSize >= 32768"
     else:
         storage = {"bytes": "dots", "pieceSize": 4}
         tile = ("8 if large else 4", "8 if large else 4")
         sizes = _sizes(tile=tile, block=("128 if large else 64",) * 2, depth="8 if large and not dots else 16")
         slices = _slices(busy_blocks="2 * cores", least_steps="8")
+        large = _LARGE
     a, b = _Copy("a", lines="gemmM"), _Copy("b", lines="gemmN")
     operands = [
         *(read(side.values, element="$packedPiece") for side in (a, b)),
@@ -206,7 +208,7 @@ def on_copies(
         when=[*case.when, *(matrices_work(matrix) if matrix else [])],
         demote_when=demote_when,
         derive=merged(
-            {"dots": dots, "perValue": "4 if dots else 1", "large": _LARGE},
+            {"dots": dots, "perValue": "4 if dots else 1", "large": large},
             storage,
             sizes,
             {
