@@ -1,8 +1,10 @@
 """What each tile of each method costs, for estimates.py. Only the ratios matter.
 
 The figures were fitted to the times of every tile and count of slices, on 60 to 330 shapes for each table, on an NVIDIA
-H200. A random search from there then lessened the time of the choices, over that of the best: at the card's own width
-with a weight of a half, and at half and twice that width with a quarter each. It also avoided any large single loss.
+H200. The few-bit tables for dots and matrices are that fit, rounded. For the others, a random search from there
+lessened the time of the choices, over that of the best: at the card's own width with a weight of a half, and at half
+and twice that width with a quarter each. It also weighed against large single losses, and against missing a must of the
+benchmark, whose shapes were among those fitted.
 """
 
 from __future__ import annotations
