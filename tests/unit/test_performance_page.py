@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from tests.bench.goals import NOT_MEASURED, PLAIN_ORT
 from tests.bench.page import charts, markdown
 from tests.bench.page.files import KEPT, README, generated_files
 from tests.bench.page.runs import dump_runs, merge, read_runs
@@ -101,6 +102,14 @@ def test_a_bar_is_the_ceilings_time_over_its_own(read):
     chart = charts.against_the_ceiling(merge(read(record(row("a < b", 2, 8, "targets")), "R&D")))
     widths = {element.get("class"): element.get("width") for element in ElementTree.fromstring(chart)}
     assert float(widths["ours"]) == 4 * float(widths["ort"]) == 520 / 2
+
+
+@pytest.mark.parametrize("plain_ort", [{"status": "ok", "ms": 16}, NOT_MEASURED])
+def test_only_contenders_in_the_legend_get_a_bar(read, plain_ort):
+    target = row("a", 2, 8, "targets")
+    target["results"][PLAIN_ORT] = plain_ort
+    chart = ElementTree.fromstring(charts.against_the_ceiling(merge(read(record(target), "Card"))))
+    assert PLAIN_ORT not in {element.get("class") for element in chart}
 
 
 @pytest.mark.parametrize("software, card, message", [(True, "A", "mean nothing"), (False, None, "--card")])

@@ -62,9 +62,9 @@ def against_the_ceiling(runs):
     rows = [row for row in rows_of(runs, "targets") if ceiling_ms(row) and row["results"].keys() & {"ort", "jax"}]
     parts, y = [], TOP
     for row in rows:
-        results = dict(row["results"])
-        if gpu_ms(results.get("ours_without_matrices")) == gpu_ms(results["ours"]):
-            results.pop("ours_without_matrices", None)
+        results = {side: row["results"][side] for side in SERIES if side in row["results"]}
+        if gpu_ms(results.get(PLAIN)) == gpu_ms(results["ours"]):
+            results.pop(PLAIN, None)
         middle = y + len(results) * pitch // 2 + 3
         parts.append(element("text", "case", row["name"], x=left - 10, y=middle, text_anchor="end"))
         for side, result in results.items():
