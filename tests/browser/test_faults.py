@@ -12,6 +12,7 @@ from tests.browser.probes import js, watched_device
 from tests.support import toys
 from tests.support.hostile import HOSTILE
 from tests.support.toys import each, manifest, variant
+from wgkernels.gpu.queue import Queue
 
 X = np.float32([1, 2, 3])
 
@@ -157,7 +158,11 @@ async def test_a_sole_variant_that_failed_for_one_shape_still_serves_others():
 
 @pytest.mark.parametrize("moment", ["before", "after"])
 async def test_an_interrupted_submit_fails_its_work_and_nothing_else(monkeypatch, moment):
-    def interrupt(*_):
+    submit = Queue._submit
+
+    def interrupted_submit(queue, batch):
+        if moment == "after":
+            submit(queue, batch)
         raise KeyboardInterrupt
 
     async with watched_device() as (device, _):
@@ -165,8 +170,7 @@ async def test_an_interrupted_submit_fails_its_work_and_nothing_else(monkeypatch
         await device.synchronize()
         read = double(earlier).numpy()
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            steps = {"before": (device._runtime.queue, "to_js"), "after": (wk.gpu.queue, "partial")}
-            patch.setattr(*steps[moment], interrupt)
+            patch.setattr(Queue, "_submit", interrupted_submit)
             _ = earlier.buffer
         with pytest.raises(wk.DeviceError, match="Python was interrupted"):
             await read

@@ -6,7 +6,6 @@ import asyncio
 import json
 from collections import deque
 from collections.abc import Callable
-from functools import partial
 
 from wgkernels.browser.platform import JsObject, script
 from wgkernels.errors import DeviceError, KernelError
@@ -143,7 +142,8 @@ class Queue:
             self._in_flight.append(batch)
             is_sent = False
             try:
-                self._submit(batch).then(partial(self._take_report, batch))
+                # Pyodide's `then` would start a task, which costs every read a further turn of the event loop.
+                self._submit(batch).add_done_callback(lambda report: self._take_report(batch, report.result()))
                 is_sent = True
             finally:
                 # A notebook's stop button is likeliest to strike here, and the batch must not stay pending for ever.
