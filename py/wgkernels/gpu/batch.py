@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from asyncio import Future
 from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -31,7 +32,7 @@ class Read(NamedTuple):
     """The source's, when the copy was queued."""
     staging: Storage
     deliver: Callable[[JsObject, str | None], None]
-    """Takes the mapped staging buffer, or else an error."""
+    """Takes the mapped staging buffer, or else an error. Only its first call counts."""
     may_retry: bool
 
 
@@ -61,7 +62,7 @@ class Batch:
         self.own = {self.origin}
         """The same as `origins`, to look up."""
         self.timers: list[Timer] = []
-        self.report: str | None = None
+        self.report: Future[str] | None = None
 
     def origin_after(self, doubts: tuple[Origin, ...]) -> Origin:
         """The origin of what this batch computes from values that are not yet known to be sound."""

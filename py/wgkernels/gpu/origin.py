@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from wgkernels.errors import CallError, DeviceError, KernelError
 
-INTERRUPTED = "Python was interrupted while it sent this work to the GPU. Run it again."
+INTERRUPTED = "Python was interrupted before this work on the GPU was done. Run it again."
 
 
 class Fault(str):

@@ -140,15 +140,15 @@ class Queue:
         batch, self._open, self.urgent = self._open, None, False
         if batch is not None:
             self._in_flight.append(batch)
-            is_sent = False
             try:
-                # Pyodide's `then` would start a task, which costs every read a further turn of the event loop.
-                self._submit(batch).add_done_callback(lambda report: self._take_report(batch, report.result()))
-                is_sent = True
+                batch.report = self._submit(batch)
             finally:
                 # A notebook's stop button is likeliest to strike here, and the batch must not stay pending for ever.
-                if not is_sent:
-                    self._loop.call_soon(self._take_report, batch, _report_of_interruption(batch))
+                if batch.report is None:
+                    batch.report = self._loop.create_future()
+                    batch.report.set_result(_report_of_interruption(batch))
+                # Pyodide's `then` would start a task, which costs every read a further turn of the event loop.
+                batch.report.add_done_callback(self._settle_reported)
         self.pool.after_submit()
 
     def _submit(self, batch: Batch) -> JsObject:
@@ -184,11 +184,19 @@ class Queue:
         self._on_failure()
         self.pool.empty()
 
-    def _take_report(self, batch: Batch, report: str) -> None:
+    def _settle_reported(self, _: object) -> None:
         """Batches settle in order, however their reports arrive."""
-        batch.report = report
-        while self._in_flight and (first := self._in_flight[0].report):
-            self._settle(self._in_flight.popleft(), **json.loads(first))
+        while self._in_flight and (report := self._in_flight[0].report) and report.done():
+            batch = self._in_flight.popleft()
+            try:
+                self._settle(batch, **json.loads(report.result()))
+            except KeyboardInterrupt:
+                # A mapped range is given only once, so the reads end here. All else can be settled again.
+                for read in batch.reads:
+                    read.deliver(None, INTERRUPTED)
+                self._in_flight.appendleft(batch)
+                report.add_done_callback(self._settle_reported)
+                raise
 
     def _settle(
         self,

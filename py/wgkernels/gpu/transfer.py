@@ -51,7 +51,7 @@ def download(queue: Queue, storage: Storage, spec: Spec, form: str) -> asyncio.F
     future: asyncio.Future[Array | Exception] = asyncio.get_event_loop().create_future()
 
     def deliver(staging: JsObject, error: str | None) -> None:
-        if future.cancelled():
+        if future.done():
             return
         try:
             future.set_result(as_exception(error) if error else _copy_out(queue, staging, spec, form))
