@@ -113,7 +113,8 @@ def planning_figures(interpreter, operator, small):
     outcomes = interpreter.probe("planning", [OPERATORS[operator](batch) for batch in batches])
     counts = [outcome["new_shaders"] for outcome in outcomes]
     note = "new at " + ", ".join(str(batch) for batch, count in zip(batches, counts, strict=True) if count)
-    yield figure(f"Batch sizes 1 to {batches[-1]}: {operator}", sum(counts), "shaders", note=note)
+    unit = "shader" if sum(counts) == 1 else "shaders"
+    yield figure(f"Batch sizes 1 to {batches[-1]}: {operator}", sum(counts), unit, note=note)
 
 
 def call_figures(interpreter, operator):

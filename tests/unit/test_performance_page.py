@@ -112,6 +112,14 @@ def test_only_contenders_in_the_legend_get_a_bar(read, plain_ort):
     assert PLAIN_ORT not in {element.get("class") for element in chart}
 
 
+def test_a_target_that_no_peer_ran_has_no_bars(read):
+    alone = row("alone", 2, 8, "targets")
+    alone["results"] |= {"ort": NOT_MEASURED, "jax": NOT_MEASURED}
+    runs = merge(read(record(row("raced", 2, 8, "targets"), alone), "Card"))
+    chart = ElementTree.fromstring(charts.against_the_ceiling(runs))
+    assert [element.text for element in chart if element.get("class") == "case"] == ["raced"]
+
+
 @pytest.mark.parametrize("software, card, message", [(True, "A", "mean nothing"), (False, None, "--card")])
 def test_figures_that_would_mislead_are_refused(read, software, card, message):
     with pytest.raises(ValueError, match=message):

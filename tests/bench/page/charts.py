@@ -57,9 +57,9 @@ def axis_mark(x, label, bottom, is_limit):
 
 
 def against_the_ceiling(runs):
-    """A bar for each contender on each target that has peers. Its length is the ceiling's time over its own."""
+    """A bar for each contender on each target that a peer ran. Its length is the ceiling's time over its own."""
     left, span, pitch, gap = 300, 520, 12, 12
-    rows = [row for row in rows_of(runs, "targets") if ceiling_ms(row) and row["results"].keys() & {"ort", "jax"}]
+    rows = [row for row in rows_of(runs, "targets") if ceiling_ms(row) and lead(row["results"], "ours")]
     parts, y = [], TOP
     for row in rows:
         results = {side: row["results"][side] for side in SERIES if side in row["results"]}
