@@ -67,6 +67,7 @@ _RULES = [
     Rule(
         when="spanM == 1 and (mostSlices > 1 or spanN >= 24 * cores) and not bAlongK",
         why="One row of matrices waits on B, which wide blocks read in longer runs.",
+        # Two blocks a core gain up to 9% while B stays in the cache, but lose 13% to 39% once it does not.
         use=MatrixTile(block=(1, 8), per_subgroup=(1, 2), depth=2, blocks_per_core=3),
     ),
     Rule(
