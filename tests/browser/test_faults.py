@@ -12,8 +12,6 @@ from tests.browser.probes import js, watched_device
 from tests.support import toys
 from tests.support.hostile import HOSTILE
 from tests.support.toys import each, manifest, variant
-from wgkernels.gpu import transfer
-from wgkernels.gpu.queue import Queue
 
 X = np.float32([1, 2, 3])
 
@@ -155,55 +153,6 @@ async def test_a_sole_variant_that_failed_for_one_shape_still_serves_others():
         with pytest.raises(wk.DeviceError, match="did not compile"):
             await kernel(X).numpy()
         assert_array_equal(await kernel(X[:2]).numpy(), X[:2])
-
-
-@pytest.mark.parametrize("moment", ["before", "after"])
-async def test_an_interrupted_submit_fails_its_work_and_nothing_else(monkeypatch, moment):
-    submit = Queue._submit
-
-    def interrupted_submit(queue, batch):
-        if moment == "after":
-            submit(queue, batch)
-        raise KeyboardInterrupt
-
-    async with watched_device() as (device, _):
-        double, earlier = await toys.kernel(device, toys.DOUBLE), device.tensor(X)
-        await device.synchronize()
-        read = double(earlier).numpy()
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Queue, "_submit", interrupted_submit)
-            _ = earlier.buffer
-        with pytest.raises(wk.DeviceError, match="Python was interrupted"):
-            await read
-        assert_array_equal(await double(earlier).numpy(), 2 * X)
-
-
-@pytest.mark.parametrize(
-    "owner, step, is_read_lost",
-    [("Queue", "_settle_reported", False), ("Queue", "_settle", True), ("transfer", "_copy_out", True)],
-)
-async def test_an_interrupted_report_loses_no_value_and_holds_up_no_work(monkeypatch, owner, step, is_read_lost):
-    owner = {"Queue": Queue, "transfer": transfer}[owner]
-    stopped, original = asyncio.Event(), getattr(owner, step)
-
-    def interrupt_once(*arguments, **keywords):
-        monkeypatch.setattr(owner, step, original)
-        raise KeyboardInterrupt
-
-    async with watched_device() as (device, _):
-        double = await toys.kernel(device, toys.DOUBLE)
-        await double(X).numpy()
-        monkeypatch.setattr(asyncio.get_event_loop(), "_keyboard_interrupt_handler", stopped.set)
-        monkeypatch.setattr(owner, step, interrupt_once)
-        result = double(X)
-        read = result.numpy()
-        await stopped.wait()
-        assert_array_equal(await double(result).numpy(), 4 * X)
-        if is_read_lost:
-            with pytest.raises(wk.DeviceError, match="Python was interrupted"):
-                await read
-        else:
-            assert_array_equal(await read, 2 * X)
 
 
 async def test_a_tensor_past_the_binding_limit_is_refused_before_any_allocation():

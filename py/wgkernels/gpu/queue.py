@@ -17,6 +17,9 @@ from wgkernels.gpu.routine import Pipeline, Routine
 from wgkernels.gpu.storage import Storage
 from wgkernels.wording import byte_size
 
+# An interrupt can swallow a callback of the event loop, so a request for a flush stands only for so many seconds.
+_REQUEST_LIFETIME = 0.1
+
 
 class Queue:
     def __init__(self, gpu_device: JsObject, largest_buffer: int, on_failure: Callable[[], None]) -> None:
@@ -27,7 +30,7 @@ class Queue:
         self._on_failure = on_failure
         self._open: Batch | None = None
         self._in_flight: deque[Batch] = deque()
-        self._flush_requested = False
+        self._flush_requested_until = 0.0
         self.is_compiling = False
         self._failures = 0
         self._last_cause: str | None = None
@@ -119,14 +122,15 @@ class Queue:
         staging = Storage(self.pool.take(self.pool.kind_for(size, FOR_READBACK)), size, self.pool)
         batch.reads.append(Read(source, source.origin, staging, deliver, may_retry))
         batch.commands += [None, source.gpu, staging.gpu, size]
+        self.request_flush()
 
     def request_flush(self) -> None:
-        if not self._flush_requested:
-            self._flush_requested = True
+        if (now := self._loop.time()) >= self._flush_requested_until:
+            self._flush_requested_until = now + _REQUEST_LIFETIME
             self._loop.call_soon(self._flush_as_requested)
 
     def _flush_as_requested(self) -> None:
-        self._flush_requested = False
+        self._flush_requested_until = 0.0
         self.flush_once_compiled()
 
     def flush_once_compiled(self) -> None:
@@ -139,8 +143,8 @@ class Queue:
     def flush(self) -> None:
         batch, self._open, self.urgent = self._open, None, False
         if batch is not None:
-            self._in_flight.append(batch)
             try:
+                self._in_flight.append(batch)
                 batch.report = self._submit(batch)
             finally:
                 # A notebook's stop button is likeliest to strike here, and the batch must not stay pending for ever.
@@ -187,16 +191,16 @@ class Queue:
     def _settle_reported(self, _: object) -> None:
         """Batches settle in order, however their reports arrive."""
         while self._in_flight and (report := self._in_flight[0].report) and report.done():
-            batch = self._in_flight.popleft()
+            batch = self._in_flight[0]
             try:
                 self._settle(batch, **json.loads(report.result()))
             except KeyboardInterrupt:
                 # A mapped range is given only once, so the reads end here. All else can be settled again.
                 for read in batch.reads:
                     read.deliver(None, INTERRUPTED)
-                self._in_flight.appendleft(batch)
                 report.add_done_callback(self._settle_reported)
                 raise
+            self._in_flight.popleft()
 
     def _settle(
         self,
@@ -229,9 +233,8 @@ class Queue:
                 self.unreported = self.unreported or origin.error
         for read, map_error in zip(batch.reads, maps, strict=True):
             self._finish(read, voided, map_error)
-        if nanoseconds and not voided:
-            for timer in batch.timers:
-                timer(batch.routines, nanoseconds)
+        while nanoseconds and not voided and batch.timers:
+            batch.timers.pop()(batch.routines, nanoseconds)
 
     def _finish(self, read: Read, voided: str | None, map_error: str | None) -> None:
         if voided and read.may_retry and read.origin.sound and read.source.origin is read.origin:
