@@ -8,7 +8,7 @@ from .runs import ceiling_ms, figures_of, rows_of
 
 CEILING_CHART = "performance-ceiling.svg"
 LEAD_CHART = "performance-lead.svg"
-CEILING_CHART_TEXT = "The speed of wgkernels, ONNX Runtime Web and jax-js on each target, as a share of the ceiling"
+CEILING_CHART_TEXT = "The speed of wgkernels and its peers on the targets that they share, against the ceiling"
 LEAD_CHART_TEXT = "The lead of wgkernels over the faster peer on each shape, by operator"
 
 ADVICE = """\
